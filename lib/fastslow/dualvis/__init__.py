@@ -1,0 +1,1 @@
+from fastslow.dualvis.runner import run

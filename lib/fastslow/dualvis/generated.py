@@ -1,0 +1,103 @@
+"""Picture questions whose answers are known by construction: counting, comparing and reading a chart."""
+
+import random
+from collections.abc import Callable
+from functools import partial
+from string import ascii_uppercase
+
+from PIL import Image, ImageDraw, ImageFont
+
+from fastslow.dualvis.items import Item, Question
+from fastslow.store import digest
+
+DEFAULT_COUNT = 90
+LEVELS = ("easy", "medium", "hard")
+COLOURS = {"red": "#d62728", "blue": "#1f5fd0", "green": "#2ca02c", "yellow": "#f2c500"}
+SIZE = 512
+
+Mark = tuple[str, tuple[int, ...], str]  # a shape or "text", its box or its centre, its colour or its words
+Draft = tuple[str, list[str], list[Mark]]  # the question, its options with the right one first, the picture
+
+
+def _draw(marks: list[Mark]) -> Image.Image:
+    picture = Image.new("RGB", (SIZE, SIZE), "white")
+    pen, font = ImageDraw.Draw(picture), ImageFont.load_default(22)
+    for shape, place, detail in marks:
+        if shape == "text":
+            pen.text((place[0], place[1]), detail, "black", font, anchor="mm")
+        else:
+            (pen.ellipse if shape == "circle" else pen.rectangle)(place, detail)
+    return picture
+
+
+def _box(x: int, y: int, radius: int) -> tuple[int, ...]:
+    return (x - radius, y - radius, x + radius, y + radius)
+
+
+def _options(right: int, step: int, lowest: int, dice: random.Random) -> list[str]:
+    """Four values in a row, with the right one equally likely at each place where that is possible."""
+    start = right - step * dice.randint(0, min(3, (right - lowest) // step))
+    return [str(right), *(str(value) for value in range(start, start + 4 * step, step) if value != right)]
+
+
+def _counting(level: int, dice: random.Random) -> Draft:
+    count, others = dice.randint(*[(1, 4), (4, 7), (7, 10)][level]), (0, 4, 9)[level]
+    colour, other = dice.sample(list(COLOURS), 2)
+    decoys = [dice.choice([("circle", other), ("square", colour)]) for _ in range(others)]
+    cells = dice.sample([(x, y) for x in range(56, SIZE, 100) for y in range(56, SIZE, 100)], count + others)
+    marks = [
+        (shape, _box(x + dice.randint(-12, 12), y + dice.randint(-12, 12), 30), COLOURS[name])
+        for (shape, name), (x, y) in zip([("circle", colour)] * count + decoys, cells, strict=True)
+    ]
+    return f"How many {colour} circles are there?", _options(count, 1, 0, dice), marks
+
+
+def _comparing(level: int, dice: random.Random) -> Draft:
+    largest, ratio = dice.randint(80, 110), (0.5, 0.75, 0.9)[level]
+    colours = dice.sample(list(COLOURS), 3)
+    radii = [largest, *(round(largest * ratio * dice.uniform(0.8, 1)) for _ in range(2))]
+    centres = dice.sample([(128, 128), (384, 128), (128, 384), (384, 384)], 3)
+    marks = [
+        ("circle", _box(*centre, radius), COLOURS[colour])
+        for colour, radius, centre in zip(colours, radii, centres, strict=True)
+    ]
+    return "Which circle is the largest?", [f"the {colour} one" for colour in colours], marks
+
+
+def _chart(level: int, dice: random.Random) -> Draft:
+    """Easy bars carry their values. Medium ones end on a grid line, and hard ones may end between two."""
+    days, step = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat"][: (3, 4, 6)[level]], (10, 10, 5)[level]
+    values = dice.sample(range(10, 101, step), len(days))
+    marks: list[Mark] = []
+    for tick in range(0, 101, 10):
+        marks += [
+            ("square", (64, 456 - 4 * tick, 500, 456 - 4 * tick), "#bbbbbb"),
+            ("text", (34, 456 - 4 * tick), str(tick)),
+        ]
+    for place, (day, value) in enumerate(zip(days, values, strict=True)):
+        x, top = 64 + 436 * (2 * place + 1) // (2 * len(days)), 456 - 4 * value
+        marks += [("square", (x - 24, top, x + 24, 456), COLOURS["blue"]), ("text", (x, 482), day)]
+        marks += [("text", (x, top - 16), str(value))] if level == 0 else []
+    asked = dice.randrange(len(days))
+    return f"What value does the chart show for {days[asked]}?", _options(values[asked], step, 0, dice), marks
+
+
+KINDS: dict[str, Callable[[int, random.Random], Draft]] = {
+    "counting": _counting,
+    "comparing": _comparing,
+    "chart": _chart,
+}
+
+
+def item(split: str, number: int) -> Item:
+    dice = random.Random(f"{split} {number}")
+    kind, level = list(KINDS)[number % 3], number // 3 % 3
+    text, options, marks = KINDS[kind](level, dice)
+    choices = dice.sample(options, len(options))
+    question = Question(text, tuple(choices), ascii_uppercase[choices.index(options[0])], picture=partial(_draw, marks))
+    # The marks name the picture, as its pixels vary with the version of the font renderer.
+    return Item.of(f"{split}-{number}", question, digest(marks), subject=f"{kind}, {LEVELS[level]}")
+
+
+def items(split: str, n: int | None) -> list[Item]:
+    return [item(split, number) for number in range(n or DEFAULT_COUNT)]

@@ -1,0 +1,195 @@
+"""The fast local path, for Llama-family decoders (SmolVLM and SmolLM among them).
+
+The tokens of all live conversations pass through the linear layers together, with no padding. A conversation encodes
+its picture once, and keeps the cache of whatever start a request shares with the one before.
+
+Rounding depends on how a sum is split, so attention is always split the same way: by conversation, in blocks at fixed
+positions, and only whole blocks are reused. A reply therefore depends on neither its batch nor the requests before it.
+"""
+
+from collections.abc import Generator, Iterable
+from dataclasses import dataclass, field
+from itertools import pairwise, takewhile
+from operator import eq
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
+
+from fastslow.models import precision as precisions
+from fastslow.models.filling import Step
+from fastslow.models.forms import Conversation, Reply, Request, resume
+from fastslow.models.plain import TILED, PlainEngine
+
+BLOCK = 32
+CACHE_BYTES = 1.5e9  # no conversation joins while the live caches hold more
+
+
+def applies(folder: Path) -> bool:
+    config = transformers.AutoConfig.from_pretrained(folder)
+    return config.model_type in (*TILED, "llama") and config.get_text_config().model_type == "llama"
+
+
+@dataclass
+class Row:
+    """A live conversation's state."""
+
+    cache: Tensor  # layer, key or value, 1, head, position, feature
+    tokens: list[int] = field(default_factory=list)  # those in the cache
+    prompt: list[int] = field(default_factory=list)  # the latest
+    picture_tokens: list[int] = field(default_factory=list)
+    picture_features: Tensor | None = None
+
+    def restart(self, prompt: list[int], length: int) -> None:
+        """Keep the blocks that `prompt` shares with the one before, and make room for `length` tokens."""
+        shared = len(list(takewhile(bool, map(eq, self.prompt, prompt[:-1]))))
+        del self.tokens[shared - shared % BLOCK :]
+        self.prompt = prompt
+        if length > self.cache.shape[4]:
+            grown = self.cache.new_empty(*self.cache.shape[:4], length + 64, self.cache.shape[5])
+            grown[..., : len(self.tokens), :] = self.cache[..., : len(self.tokens), :]
+            self.cache = grown
+
+
+@dataclass
+class Span:
+    """One block of one row in a forward pass, with the views that every layer needs made once."""
+
+    size: int
+    new: tuple[Tensor, ...]
+    keys: tuple[Tensor, ...]
+    values: tuple[Tensor, ...]
+    mask: Tensor | None
+
+    @classmethod
+    def of(cls, row: Row, start: int, end: int) -> "Span":
+        size, cache = end - start, row.cache[..., :end, :]
+        mask = cache.new_full((size, end), -torch.inf).triu(start + 1) if size > 1 else None
+        return cls(size, cache[..., start:, :].unbind(), cache[:, 0].unbind(), cache[:, 1].unbind(), mask)
+
+
+def attend_by_row(
+    module: Any, query: Tensor, key: Tensor, value: Tensor, _: Any, *, spans: list[Span], **options: Any
+) -> tuple[Tensor, None]:
+    layer, sizes, scale = module.layer_idx, [span.size for span in spans], options["scaling"]
+    shape = (1, key.shape[1], -1, key.shape[3])
+    outputs = []
+    fresh = torch.stack([key, value]).split(sizes, 3)
+    for span, queries, new in zip(spans, query.transpose(1, 2).contiguous().split(sizes, 1), fresh, strict=True):
+        span.new[layer].copy_(new)
+        keys, values = span.keys[layer], span.values[layer]
+        if span.size == 1:
+            # Heads that share keys pose as positions, so the cache is read once and not once a head.
+            seen = scaled_dot_product_attention(queries.view(shape), keys, values, scale=scale)
+            outputs.append(seen.reshape(queries.shape))
+        else:
+            seen = scaled_dot_product_attention(
+                queries.transpose(1, 2), keys, values, span.mask, scale=scale, enable_gqa=True
+            )
+            outputs.append(seen.transpose(1, 2))
+    return torch.cat(outputs, 1), None
+
+
+transformers.AttentionInterface.register("by_row", attend_by_row)
+
+
+class BatchedEngine(PlainEngine):
+    def __init__(self, folder: Path, precision: str, device: torch.device, split_images: bool, batch_size: int) -> None:
+        super().__init__(folder, "auto", device, split_images)
+        self.batch_size = batch_size
+        self.decoder = self.model.model.text_model if self.sees else self.model.model
+        self.decoder.config._attn_implementation = "by_row"
+        self.head_rows = self.model.lm_head.weight.detach()
+        precisions.convert(self.model, precision, device)
+
+    @torch.inference_mode()
+    def converse(self, conversations: Iterable[Conversation]) -> None:
+        config = self.decoder.config
+        shape = (config.num_hidden_layers, 2, 1, config.num_key_value_heads, 0, config.head_dim)
+        waiting = iter(conversations)
+        live: list[tuple[Row, Generator[Step, np.ndarray, None], Step]] = []
+        more = True
+        while live or more:
+            # One newcomer a pass keeps the activations small.
+            if more and len(live) < self.batch_size and sum(row.cache.nbytes for row, _, _ in live) < CACHE_BYTES:
+                conversation = next(waiting, None)
+                more = conversation is not None
+                if conversation:
+                    row = Row(torch.empty(shape, device=self.device))
+                    steps = self._steps(conversation, row)
+                    live += [(row, steps, step)] if (step := next(steps, None)) else []
+            if live:
+                logits = self._forward([(row, step) for row, _, step in live])
+                live = [
+                    (row, steps, step)
+                    for (row, steps, _), scores in zip(live, logits, strict=True)
+                    if (step := _send(steps, scores))
+                ]
+
+    def _steps(self, conversation: Conversation, row: Row) -> Generator[Step, np.ndarray, None]:
+        request = next(conversation, None)
+        while request:
+            text = self.render(request)
+            prompt = self._tokens(text, request, row)
+            length = len(prompt) + self.room_for(request)
+            if length > self.context:
+                reply = Reply(status="too_long", input_tokens=len(prompt))
+            else:
+                filler = self.filler(request, text, prompt)
+                row.restart(prompt, length)
+                del filler.pending[: len(row.tokens)]
+                reply = yield from filler.steps()
+            request = resume(conversation, reply)
+
+    def _tokens(self, text: str, request: Request, row: Row) -> list[int]:
+        if not request.picture:
+            return list(self.prepare(text, request)["input_ids"][0].tolist())
+        marker = self.processor.image_token
+        if row.picture_features is None:
+            inputs = self.prepare(marker, request)
+            row.picture_tokens = inputs["input_ids"][0].tolist()
+            tiles = inputs["pixel_values"].float().split(1, dim=1)
+            encoded = [self.model.get_image_features(tile, return_dict=True).pooler_output[0] for tile in tiles]
+            row.picture_features = torch.cat(encoded)
+        before, after = (self.tokenizer.encode(part, add_special_tokens=False) for part in text.split(marker))
+        return [*before, *row.picture_tokens, *after]
+
+    def _forward(self, batch: list[tuple[Row, Step]]) -> list[np.ndarray]:
+        tokens, positions, spans, pictures = [], [], [], []
+        for row, step in batch:
+            start, end = len(row.tokens), len(row.tokens) + len(step.tokens)
+            edges = [start, *range(start - start % BLOCK + BLOCK, end, BLOCK), end]
+            spans += [Span.of(row, *edge) for edge in pairwise(edges)]
+            if row.picture_features is not None and self.model.config.image_token_id in step.tokens:
+                pictures.append(row.picture_features[row.tokens.count(self.model.config.image_token_id) :])
+            positions += range(start, end)
+            tokens += step.tokens
+            row.tokens += step.tokens
+        ids = torch.tensor([tokens], device=self.device)
+        embedded = self.decoder.embed_tokens(ids)
+        if pictures:
+            embedded[ids == self.model.config.image_token_id] = torch.cat(pictures)
+        hidden = self.decoder(
+            inputs_embeds=embedded,
+            position_ids=torch.tensor([positions], device=self.device),
+            use_cache=False,
+            spans=spans,
+        ).last_hidden_state[0, np.cumsum([len(step.tokens) for _, step in batch]) - 1]
+        free = [at for at, (_, step) in enumerate(batch) if step.candidates is None]
+        whole = iter(self.model.lm_head(hidden[free]).cpu().numpy() if free else ())
+        # A choice needs a few logits only, and gets them in float32 because its probabilities are recorded.
+        return [
+            next(whole) if step.candidates is None else (self.head_rows[step.candidates] * state).sum(1).cpu().numpy()
+            for (_, step), state in zip(batch, hidden, strict=True)
+        ]
+
+
+def _send(steps: Generator[Step, np.ndarray, None], logits: np.ndarray) -> Step | None:
+    try:
+        return steps.send(logits)
+    except StopIteration:
+        return None

@@ -1,0 +1,77 @@
+"""Linear layers at a chosen precision. Everything between them stays in float32."""
+
+import platform
+
+import torch
+from torch import Tensor, nn
+
+
+class PackedLinear(nn.Module):
+    """oneDNN's product on weights laid out once. On AMD processors it is over twice as fast as PyTorch's default."""
+
+    def __init__(self, layer: nn.Linear, dtype: torch.dtype) -> None:
+        super().__init__()
+        self.dtype = dtype
+        self.packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach().to(dtype), 256)
+        self.bias = None if layer.bias is None else layer.bias.detach().to(dtype)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if inputs.numel() == inputs.shape[-1]:
+            # A lone row takes another kernel, which rounds differently.
+            return self(torch.cat([inputs, inputs]))[:1]
+        return torch.ops.mkldnn._linear_pointwise(inputs.to(self.dtype), self.packed, self.bias, "none", [], "").float()
+
+
+class CastLinear(nn.Module):
+    def __init__(self, layer: nn.Linear, dtype: torch.dtype) -> None:
+        super().__init__()
+        self.layer = layer.to(dtype)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.layer(inputs.to(self.layer.weight.dtype)).float()
+
+
+class Int8Linear(nn.Module):
+    """Each token has its own scale, so that no row depends on the others in its batch."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self.integers, self.scales = self._quantise(layer.weight.detach().float())
+        self.bias = 0.0 if layer.bias is None else layer.bias.detach().float()
+
+    @staticmethod
+    def _quantise(rows: Tensor) -> tuple[Tensor, Tensor]:
+        scales = rows.abs().amax(-1, keepdim=True).clamp_min(1e-12) / 127
+        return (rows / scales).round_().to(torch.int8), scales
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        integers, scales = self._quantise(inputs.flatten(0, -2))
+        products = torch._int_mm(integers, self.integers.T).float().mul_(scales).mul_(self.scales.T).add_(self.bias)
+        return products.unflatten(0, inputs.shape[:-1])
+
+
+def product_dtype(precision: str, device: torch.device) -> torch.dtype:
+    """The type to multiply in. Hardware without bfloat16 instructions is faster, and no less exact, in float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if precision == "bfloat16" and native else torch.float32
+
+
+def convert(model: nn.Module, precision: str, device: torch.device) -> None:
+    """Replace every linear layer in place, one at a time, so that the model is never held twice."""
+    if precision == "int8" and device.type != "cpu":
+        raise ValueError('precision="int8" runs on the CPU only: pass device="cpu", or use "bfloat16".')
+    dtype = product_dtype(precision, device)
+    packable = device.type == "cpu" and platform.machine().lower() in ("x86_64", "amd64")
+    for name, child in list(model.named_children()):
+        if not isinstance(child, nn.Linear):
+            convert(child, precision, device)
+        elif precision == "int8":
+            setattr(model, name, Int8Linear(child))
+        else:
+            setattr(model, name, (PackedLinear if packable else CastLinear)(child, dtype))
+    for tensor in [*model.parameters(recurse=False), *model.buffers(recurse=False)]:
+        if tensor.is_floating_point():
+            tensor.data = tensor.data.float()

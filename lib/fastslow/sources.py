@@ -1,0 +1,57 @@
+"""Third-party data: where each file is published, and how to know that it is the right one. None is committed."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pooch
+
+
+class MissingData(FileNotFoundError):
+    pass
+
+
+def local(path: str) -> Path | None:
+    """`path` inside the folder that FASTSLOW_DATA names, if it is there."""
+    folder = os.environ.get("FASTSLOW_DATA")
+    if folder and not Path(folder).is_dir():
+        raise MissingData(f"FASTSLOW_DATA names {folder}, which is not a folder.")
+    return Path(folder, path) if folder and Path(folder, path).exists() else None
+
+
+@dataclass(frozen=True)
+class Source:
+    path: str  # under FASTSLOW_DATA
+    url: str
+    sha256: str
+
+    def fetch(self) -> Path:
+        if found := local(self.path):
+            if pooch.file_hash(str(found)) != self.sha256:
+                raise ValueError(f"{found} is not the file that this book was written for. Get it from {self.url}.")
+            return found
+        try:
+            return Path(pooch.retrieve(self.url, self.sha256, path=pooch.os_cache("fastslow")))
+        except OSError as error:
+            raise MissingData(
+                f"Could not download {self.url}. Save it as {self.path} in a folder, and name that folder in "
+                "FASTSLOW_DATA."
+            ) from error
+
+
+def _dualvis(model: str, sha256: str) -> Source:
+    path = f"DualProcess/results/results_{model}.json"
+    revision = "7a44570efcd4842fc857752344069e42c92afe30"
+    return Source(
+        f"dualvis/{path}", f"https://raw.githubusercontent.com/aayambansal/cvpr-2026/{revision}/{path}", sha256
+    )
+
+
+DUALVIS = {
+    "gpt4o": _dualvis("gpt4o", "6c4081f64ec5a1f418ac57156d87e57e90bdf8cd8d89b073a1747ea812ddb154"),
+    "gemini": _dualvis("gemini", "b9ae7c1729533f5a6a3a47d7bf400b00e3ea4a048a25736db951a3d498405705"),
+}
+
+# Its questions are checked one by one against results/scienceqa-manifest.csv.
+SCIENCEQA_HUB = "derek-thomas/ScienceQA"
+SCIENCEQA_REVISION = "f18b0a70359ebfb41f658fd564208d0355b013f4"
