@@ -1,0 +1,38 @@
+"""Tests, intervals and power. Every difference is the first sample minus the second, and every test is two-sided.
+
+Input that cannot give a result raises ValueError with the cause; nothing here returns NaN.
+"""
+
+from fastslow.stats.inputs import Interval, Test, Undefined
+from fastslow.stats.means import mean, paired_t, tost, welch
+from fastslow.stats.multiple import holm
+from fastslow.stats.power import (
+    mcnemar_power,
+    mcnemar_sample_size,
+    t_power,
+    t_sample_size,
+    tost_sample_size,
+)
+from fastslow.stats.proportions import mcnemar, tost_proportions, wilson
+from fastslow.stats.resampling import bootstrap, paired_bootstrap
+
+__all__ = [
+    "Interval",
+    "Test",
+    "Undefined",
+    "bootstrap",
+    "holm",
+    "mcnemar",
+    "mcnemar_power",
+    "mcnemar_sample_size",
+    "mean",
+    "paired_bootstrap",
+    "paired_t",
+    "t_power",
+    "t_sample_size",
+    "tost",
+    "tost_proportions",
+    "tost_sample_size",
+    "welch",
+    "wilson",
+]
