@@ -27,7 +27,7 @@ MODES = ("all", "own", "frozen")
 Row = dict[str, Any]
 
 
-class NotStored(LookupError):
+class NotStored(RuntimeError):
     """A result is missing while the store is frozen."""
 
 

@@ -71,13 +71,16 @@ class Run:
                             bool(first.answer) and first.confidence is not None and first.confidence >= self.threshold
                         )
 
-    def conversation(self, item: Item, keep: Callable[[str, str, Row], Row]) -> Conversation:
+    def request(self, item: Item, name: str, quoted: dict[str, str]) -> Request:
         question = item.load()
+        prompt, form = protocol.STAGES[name].render(question, quoted)
+        seed = int(digest(self.settings["seed"], item.hash, name, length=7), 16)
+        return Request(prompt, form, question.picture if self.images else None, self.temperature, seed)
+
+    def conversation(self, item: Item, keep: Callable[[str, str, Row], Row]) -> Conversation:
         for name, identity, quoted, row in self.walk(item):
             if row is None:
-                prompt, form = protocol.STAGES[name].render(question, quoted)
-                seed = int(digest(self.settings["seed"], item.hash, name, length=7), 16)
-                reply = yield Request(prompt, form, question.picture if self.images else None, self.temperature, seed)
+                reply = yield self.request(item, name, quoted)
                 result = asdict(reply)
                 self.rows[name][identity] = result if reply.status in FAILURES else keep(name, identity, result)
 

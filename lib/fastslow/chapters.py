@@ -1,0 +1,97 @@
+"""The notebooks: which there are, what their parameters are, and how to execute one."""
+
+import ast
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from fastslow.resources import ROOT
+
+NOTEBOOKS = ROOT / "notebooks"
+
+
+class ChapterFailed(RuntimeError):
+    pass
+
+
+def names() -> list[str]:
+    """In the book's order."""
+    parts = yaml.safe_load((ROOT / "book/_toc.yml").read_bytes())["parts"]
+    pages = [entry["file"] for part in parts for entry in part["chapters"]]
+    return [name for name in pages if (NOTEBOOKS / f"{name}.ipynb").exists()]
+
+
+def path(chapter: str) -> Path:
+    if chapter not in names():
+        raise ValueError(f"There is no chapter {chapter!r}. The chapters are {', '.join(names())}.")
+    return NOTEBOOKS / f"{chapter}.ipynb"
+
+
+def defaults(chapter: str) -> dict[str, Any]:
+    cells = json.loads(path(chapter).read_bytes())["cells"]
+    source = "".join(next(cell["source"] for cell in cells if "parameters" in cell["metadata"].get("tags", [])))
+    assignments = [line for line in ast.parse(source).body if isinstance(line, ast.Assign)]
+    return {ast.unparse(line.targets[0]): ast.literal_eval(line.value) for line in assignments}
+
+
+def _typed(name: str, text: str, default: Any) -> Any:
+    if isinstance(default, str):
+        return text
+    if text.lower() in ("none", "null"):
+        return None
+    try:
+        value = float(text) if isinstance(default, float) else yaml.safe_load(text)
+    except (ValueError, yaml.YAMLError):
+        value = text
+    if isinstance(default, list) and isinstance(value, str):
+        value = [part.strip() for part in value.split(",")]
+    if default is not None and type(value) is not type(default):
+        raise ValueError(f"{name} must be of the same kind as its default, {default!r}; it is {text!r}.")
+    return value
+
+
+def parameters(chapter: str, given: list[tuple[str, str]]) -> dict[str, Any]:
+    """Command-line values, each read as the type of its default. papermill would only warn of a misspelt name."""
+    known = defaults(chapter)
+    if unknown := [name for name, _ in given if name not in known]:
+        raise ValueError(f"{chapter} has no parameter {unknown[0]!r}. Its parameters are {', '.join(known)}.")
+    return {name: _typed(name, text, known[name]) for name, text in given}
+
+
+def execute(chapter: str, values: dict[str, Any], target: Path) -> None:
+    """Write the executed notebook to `target`, if every cell succeeds."""
+    import nbformat
+    import papermill
+    from nbclient.exceptions import DeadKernelError
+
+    try:
+        notebook = papermill.execute_notebook(
+            path(chapter), None, values, progress_bar=False, log_output=True, stderr_file=sys.stderr, cwd=Path.cwd()
+        )
+    except papermill.PapermillExecutionError as error:
+        source = "\n".join(f"    {line}" for line in error.source.splitlines()[:8])
+        raise ChapterFailed(
+            f"Chapter {chapter} failed in code cell {error.exec_count}:\n{source}\n{error.ename}: {error.evalue}"
+        ) from None
+    except DeadKernelError:
+        raise ChapterFailed(f"Chapter {chapter} failed: its kernel died, perhaps for lack of memory.") from None
+    # Progress and warnings went to the terminal. They and papermill's notes hold local paths.
+    del notebook.metadata["papermill"]
+    for cell in notebook.cells:
+        if "outputs" in cell:
+            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+    target.parent.mkdir(parents=True, exist_ok=True)
+    nbformat.write(notebook, target)
+
+
+if __name__ == "__main__":
+    # A job of the workflow. Its failure is left in a file, as it may have run on another machine.
+    job = Path(sys.argv[1])
+    try:
+        execute(*json.loads(job.read_bytes()), job.with_suffix(".ipynb"))
+    except ChapterFailed as failure:
+        job.with_suffix(".failed").write_text(str(failure), encoding="utf-8")
+        sys.exit(1)

@@ -1,0 +1,96 @@
+"""Claims as data. A chapter records the claims that it tests, and the front page gathers them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+from IPython.display import display
+
+from fastslow import stats, wording
+from fastslow.page import Table
+from fastslow.wording import Result
+
+COLUMNS = "id paper model claim reported ours low high p p_adjusted margin n evidence verdict chapter".split()
+FIGURES = COLUMNS[4:12]
+METADATA_KEY = "fastslow_claims"
+
+
+def adjusted(tests: pd.DataFrame) -> pd.DataFrame:
+    """The rows as one Holm family. A test that could not be made still counts as a member."""
+    families = {f"{name}_adjusted": tests[name] for name in ("p", "p_equivalent") if name in tests}
+    return tests.assign(**{name: p.where(p.isna(), stats.holm(p.fillna(1))) for name, p in families.items()})
+
+
+def verdict(result: Result, expected: int, margin: float | None = None) -> str:
+    """Failure to reject is never equivalence: that takes a margin and a significant TOST."""
+    if pd.isna(result["p"]):
+        return "not testable"
+    if wording.direction(result) == expected:
+        return "supported"
+    if wording.direction(result) or (margin and wording.is_equivalent(result)):
+        return "contradicted"
+    return "inconclusive"
+
+
+class Ledger:
+    def __init__(self, paper: str, evidence: str) -> None:
+        self.shared = {"paper": paper, "evidence": evidence}
+        self.rows: dict[str, dict[str, Any]] = {}
+
+    def _add(self, identity: str, model: str, claim: str, result: Result, **fields: Any) -> None:
+        figures = {name: result.get(name) for name in ("low", "high", "n")} | {"ours": result.get("estimate")}
+        self.rows[identity] = self.shared | {"id": identity, "model": model, "claim": claim} | figures | fields
+
+    def number(self, identity: str, model: str, claim: str, result: Result, reported: float, digits: int = 3) -> None:
+        """A reported number recomputes if ours rounds to it at `digits` decimals."""
+        same = abs(result["estimate"] - reported) <= 0.5 * 10**-digits + 1e-9
+        outcome = "not testable" if pd.isna(result["estimate"]) else "recomputes" if same else "differs"
+        self._add(identity, model, claim, result, reported=reported, verdict=outcome)
+
+    def conclusion(self, identity: str, model: str, claim: str, result: Result, expected: int, **fields: Any) -> None:
+        """A claim that a difference is positive (`expected` = +1) or negative (−1). `result` has been `adjusted`."""
+        outcome = verdict(result, expected, fields.get("margin"))
+        claim += " (too few usable answers)" if outcome == "not testable" else ""
+        self._add(
+            identity, model, claim, result, p=result["p"], p_adjusted=result["p_adjusted"], verdict=outcome, **fields
+        )
+
+    def family(self, *claims: tuple[str, str, str, Result, int]) -> None:
+        """Several conclusions, adjusted together."""
+        results = adjusted(pd.DataFrame([dict(claim[3]) for claim in claims])).to_dict("records")
+        for (identity, model, claim, _, expected), result in zip(claims, results, strict=True):
+            self.conclusion(identity, model, claim, result, expected, reported=result.get("reported"))
+
+    def not_testable(self, identity: str, model: str, claim: str, reason: str) -> None:
+        self._add(identity, model, f"{claim} ({reason})", {}, verdict="not testable")
+
+    def frame(self) -> pd.DataFrame:
+        return as_frame(self.rows.values())
+
+    def record(self) -> None:
+        """Show the claims, and leave them in the notebook for the build to find."""
+        rows = self.frame().astype(object).where(self.frame().notna(), None).to_dict("records")
+        display(table(self.frame(), "The claims that this chapter tests."), metadata={METADATA_KEY: rows})
+
+
+def as_frame(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
+    frame = pd.DataFrame(list(rows), columns=COLUMNS).astype(dict.fromkeys(FIGURES, float))
+    return frame.astype({"n": "Int64"})
+
+
+def table(claims: pd.DataFrame, caption: str) -> Table:
+    def figure(value: float) -> str:
+        return "" if pd.isna(value) else wording.number(value, 1 if abs(value) > 1 else 3).removesuffix(".0")
+
+    def ours(row: Result) -> str:
+        return "" if pd.isna(row["ours"]) else wording.with_interval({**row, "estimate": row["ours"]}, figure)
+
+    columns = {
+        "Claim": lambda row: f"{row['model']}: {row['claim']}",
+        "Verdict": lambda row: row["verdict"],
+        "Reported": lambda row: figure(row["reported"]),
+        "Ours (95% interval)": ours,
+        "Holm p": lambda row: "" if pd.isna(row["p_adjusted"]) else wording.pvalue(row["p_adjusted"]),
+        "n": lambda row: "" if pd.isna(row["n"]) else str(row["n"]),
+    }
+    return Table.of(claims, caption, columns)

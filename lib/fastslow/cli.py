@@ -1,0 +1,118 @@
+"""The fastslow command. Each subcommand imports what it needs, so that the others start at once."""
+
+import argparse
+import sys
+from pathlib import Path
+
+
+def _build(arguments: argparse.Namespace) -> None:
+    from fastslow import workflow
+
+    if arguments.jobs is not None and arguments.jobs < 1:
+        raise ValueError("--jobs must be at least 1.")
+    print(f"Open {workflow.build(arguments.profile, arguments.out, arguments.jobs, arguments.executor)}")
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    from fastslow import chapters, workflow
+
+    values = chapters.parameters(arguments.chapter, arguments.parameters)
+    out = arguments.out or Path("_build/run", arguments.chapter)
+    print(f"Open {workflow.run_chapter(arguments.chapter, values, out)}")
+
+
+def _report(arguments: argparse.Namespace) -> None:
+    from fastslow import dualvis
+
+    print(f"Open {dualvis.report(arguments.results, arguments.out)}")
+
+
+def _list(_: argparse.Namespace) -> None:
+    from fastslow import chapters, store
+
+    for chapter in chapters.names():
+        print(chapter, *(f"    {name} = {value!r}" for name, value in chapters.defaults(chapter).items()), sep="\n")
+    for title, root in (
+        ("Published results", store.PUBLISHED),
+        (f"Your results, in {store.own_folder()}", store.own_folder()),
+    ):
+        print(f"\n{title}:{'' if store.files(root) else ' none'}")
+        for path in store.files(root):
+            if lines := store.read_lines(path):
+                shown = ("precision", "temperature", "seed", "images", "split_images", "base_url")
+                settings = " ".join(f"{name}={lines[0]['key'][name]}" for name in shown if name in lines[0]["key"])
+                print(f"{sum('id' in line for line in lines):8}  {path.relative_to(root)}  {settings}")
+
+
+def _verify(arguments: argparse.Namespace) -> None:
+    from fastslow import store
+    from fastslow.dualvis import verification
+
+    paths = [*store.files(store.PUBLISHED), *store.files(store.own_folder())]
+    if altered := [f"{path}: {', '.join(ids[:5])}" for path in paths if (ids := store.altered(path))]:
+        raise ValueError("These results were changed after they were written:\n" + "\n".join(altered))
+    print(f"ok       checksums of every result in {len(paths)} files", flush=True)
+    outcomes = []
+    for check in verification.verify(arguments.sample):
+        print(f"{check.outcome:8} {check.what}", flush=True)
+        outcomes.append(check.outcome)
+    if "FAILED" in outcomes:
+        raise ValueError(f"{outcomes.count('FAILED')} of {len(outcomes)} checks failed.")
+
+
+def _publish(_: argparse.Namespace) -> None:
+    from fastslow import store
+
+    print("\n".join(f"Moved {name}" for name in store.publish()) or "You have no results to publish.")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="fastslow", description="Build and re-run the book Fast and Slow.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    build = commands.add_parser("build", help="execute the chapters and build the site")
+    build.add_argument("--profile", default="published", metavar="NAME", help="published (default), quick or paper")
+    build.add_argument(
+        "--out", type=Path, default=Path("_build"), metavar="DIR", help="the site goes in DIR/html (default: _build)"
+    )
+    build.add_argument("--jobs", type=int, metavar="N", help="chapters at a time")
+    build.add_argument("--executor", default="local", metavar="NAME", help="a Snakemake executor (default: local)")
+    build.set_defaults(action=_build)
+
+    run = commands.add_parser("run", help="execute one chapter, with your parameters, to one page")
+    run.add_argument("chapter")
+    run.add_argument(
+        "-p", dest="parameters", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="set a parameter"
+    )
+    run.add_argument("--out", type=Path, metavar="DIR", help="the page goes in DIR/html (default: _build/run/CHAPTER)")
+    run.set_defaults(action=_run)
+
+    report = commands.add_parser("report", help="analyse DualVis results that you already have")
+    report.add_argument("results", type=Path, help="a CSV or JSON Lines file with item, stage, confidence and correct")
+    report.add_argument("--out", type=Path, default=Path("_build/report"), metavar="DIR", help="default: _build/report")
+    report.set_defaults(action=_report)
+
+    commands.add_parser("list", help="show the chapters, their parameters and what is stored").set_defaults(
+        action=_list
+    )
+    verify = commands.add_parser("verify", help="make a sample of the stored results again and compare")
+    verify.add_argument("--sample", type=int, default=3, metavar="N", help="questions for each stored run (default: 3)")
+    verify.set_defaults(action=_verify)
+    commands.add_parser("publish", help="move your results into results/").set_defaults(action=_publish)
+    return parser
+
+
+def main(argv: list[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    try:
+        arguments.action(arguments)
+    except (ValueError, OSError, RuntimeError) as error:
+        print(f"fastslow: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print(
+            "fastslow: interrupted. Finished results are stored, and the same command continues from them.",
+            file=sys.stderr,
+        )
+        return 130
+    return 0

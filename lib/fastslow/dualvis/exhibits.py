@@ -1,0 +1,103 @@
+"""The tables and transcripts that the chapters and the report share."""
+
+import base64
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+from fastslow import wording
+from fastslow.dualvis import analysis, protocol
+from fastslow.dualvis.items import Item
+from fastslow.models.forms import ask_for_form
+from fastslow.page import Column, Table, Transcript
+from fastslow.pictures import as_png
+from fastslow.wording import number, percent, with_interval
+
+LABELS = {"ece": "ECE", "gap": "confidence gap"}
+
+
+def short_name(model: str) -> str:
+    return model.rstrip("/").split("/")[-1].removesuffix("-Instruct")
+
+
+def main_table(models: dict[str, pd.DataFrame], bins: int = 10, reported: pd.DataFrame | None = None) -> Table:
+    """The accuracy and ECE of the paper's Table 1."""
+    measured = analysis.each(models, analysis.measures, bins).set_index(["model", "stage", "measure"])
+    quoted = None if reported is None else reported.set_index(["model", "stage", "measure"])["reported"]
+
+    def ours(measure: str, form: Callable[[float], str]) -> Column:
+        return lambda row: with_interval(measured.loc[row["model"], row["stage"], measure], form)
+
+    def theirs(measure: str, form: Callable[[float], str]) -> dict[str, Column]:
+        heading = f"Reported {LABELS.get(measure, measure)}"
+        return {} if quoted is None else {heading: lambda row: form(quoted[row["model"], row["stage"], measure])}
+
+    columns: dict[str, Column] = {
+        "Model": "model",
+        "Stage": "stage",
+        "Right": lambda row: f"{row['right']:.0f}/{row['n']}",
+        "Accuracy": ours("accuracy", percent),
+        **theirs("accuracy", percent),
+        "ECE": ours("ece", number),
+        **theirs("ece", number),
+    }
+    caption = f"Accuracy and expected calibration error ({bins} bins), as in the paper's Table 1, with 95% intervals."
+    return Table.of(measured.reset_index().query("measure == 'accuracy'"), caption, columns)
+
+
+def tests_table(tests: pd.DataFrame, caption: str, *labels: str) -> Table:
+    """Differences with their tests. Accuracy and the confidence gap are in points."""
+
+    def form(row: Any) -> Callable[[float], str]:
+        return wording.points if row.get("measure", "accuracy") in ("accuracy", "gap") else wording.signed
+
+    def probability(name: str) -> Column:
+        return lambda row: "" if pd.isna(row[name]) else wording.pvalue(row[name])
+
+    columns: dict[str, Column] = {label.capitalize(): label for label in labels}
+    if "measure" in labels:
+        columns["Measure"] = lambda row: LABELS.get(row["measure"], row["measure"])
+    columns["Difference"] = lambda row: with_interval(row, form(row))
+    if "cluster_low" in tests and tests["cluster_low"].notna().any():
+        columns["By wording"] = lambda row: wording.span(row["cluster_low"], row["cluster_high"], form(row))
+    if "gained" in tests:
+        columns["Gained:lost"] = lambda row: "" if pd.isna(row["gained"]) else f"{row['gained']:.0f}:{row['lost']:.0f}"
+    equivalence = "p_equivalent_adjusted" if "p_equivalent_adjusted" in tests else "p_equivalent"
+    for heading, name in (("p", "p"), ("Holm p", "p_adjusted"), ("TOST p", equivalence)):
+        if name in tests and tests[name].notna().any():
+            columns[heading] = probability(name)
+    return Table.of(tests, caption, columns | {"n": lambda row: f"{row['n']:,.0f}"})
+
+
+def missing_table(records: pd.DataFrame) -> Table:
+    caption = "What could not be read or did not arrive. It is left out of every figure, never scored as wrong."
+    return Table(analysis.missing(records).rename(columns=str.capitalize), caption)
+
+
+def prompts(stages: tuple[str, ...] = protocol.PAPER) -> Transcript:
+    parts = {stage: ask_for_form(*protocol.template(stage)) for stage in stages}
+    return Transcript("Each stage's prompt and form, on a placeholder question.", parts)
+
+
+def transcript(item: Item, records: pd.DataFrame, title: str) -> Transcript:
+    question = item.load()
+    options = ", ".join(f"{letter}. {choice}" for letter, choice in zip(item.letters, question.choices, strict=True))
+    parts = {"question": f"{question.text}\n{options}\nThe right answer is {question.answer}."}
+    parts |= {row.stage: row.text or f"({row.status})" for row in records[records["item"] == item.name].itertuples()}
+    picture = base64.b64encode(as_png(question.picture())).decode() if question.picture else None
+    return Transcript(title, parts, picture, f"The picture for the question: {question.text}")
+
+
+def cost(records: pd.DataFrame) -> str:
+    """What it took to make these replies, as a sentence."""
+    made = records.attrs.get("made", [])
+    machines = wording.listing(
+        dict.fromkeys(each["hardware"] if each.get("device", "cpu") == "cpu" else each["device"] for each in made)
+    )
+    where = "through the endpoint" if records.attrs.get("base_url") else f"on {machines}"
+    paid = f" and cost {records['cost'].sum():.2f} in the endpoint's currency" if records["cost"].notna().any() else ""
+    return (
+        f"The {records['seconds'].count():,} replies hold {records['output_tokens'].sum():,} tokens. "
+        f"They took {records['seconds'].sum() / 60:.1f} minutes {where}{paid}."
+    )

@@ -1,0 +1,74 @@
+"""What a chapter puts on its page. All of it is Markdown or HTML, so it reads the same in JupyterLab."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from html import escape
+from inspect import cleandoc
+from typing import Any
+
+import pandas as pd
+from IPython.display import Markdown, display
+
+from fastslow.wording import literal
+
+Column = str | Callable[[Any], str]  # a column's name, or a function of the row
+
+
+def say(markdown: str) -> None:
+    """Prose that is made from the run. Pass other people's text through `wording.literal`."""
+    display(Markdown(cleandoc(markdown)))
+
+
+def show(*exhibits: object) -> None:
+    display(*exhibits)
+
+
+def settings(**values: object) -> None:
+    say("This page was made with " + ", ".join(f"`{name}` = {literal(value)}" for name, value in values.items()) + ".")
+
+
+def text(value: object) -> str:
+    """Text for HTML. The empty element stops the maths renderer from finding its delimiters."""
+    return escape(str(value)).replace("\\", "\\<wbr>").replace("$", "<span>$</span>")
+
+
+@dataclass
+class Table:
+    frame: pd.DataFrame
+    caption: str
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame, caption: str, columns: Mapping[str, Column]) -> "Table":
+        cells = [
+            [row[column] if isinstance(column, str) else column(row) for column in columns.values()]
+            for row in rows.to_dict("records")
+        ]
+        return cls(pd.DataFrame(cells, columns=list(columns)), caption)
+
+    def _repr_html_(self) -> str:
+        head = "".join(f"<th>{text(name)}</th>" for name in self.frame)
+        body = "".join(
+            "<tr>"
+            + "".join(f'<td class="{"long" if len(str(cell)) > 28 else "short"}">{text(cell)}</td>' for cell in row)
+            + "</tr>"
+            for row in self.frame.itertuples(index=False)
+        )
+        return (
+            f'<div class="fs-table"><p class="fs-caption">{text(self.caption)}</p>'
+            f'<div class="fs-scroll" tabindex="0"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div></div>'
+        )
+
+
+@dataclass
+class Transcript:
+    title: str
+    parts: Mapping[str, str]
+    picture: str | None = None  # a PNG in base64
+    picture_alt: str = ""
+
+    def _repr_html_(self) -> str:
+        picture = (
+            f'<img src="data:image/png;base64,{self.picture}" alt="{escape(self.picture_alt)}">' if self.picture else ""
+        )
+        parts = "".join(f"<dt>{text(name)}</dt><dd>{text(words)}</dd>" for name, words in self.parts.items())
+        return f'<div class="fs-transcript"><p class="fs-caption">{text(self.title)}</p>{picture}<dl>{parts}</dl></div>'

@@ -1,0 +1,78 @@
+"""Numbers and findings in words. A result is a mapping with estimate, low and high, and perhaps p-values."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+Result = Mapping[str, Any]
+ALPHA = 0.05
+
+
+def number(value: float, digits: int = 3, signed: bool = False) -> str:
+    if pd.isna(value):
+        return "n/a"
+    return f"{value:{'+' if signed and round(value, digits) else ''}z,.{digits}f}".replace("-", "−")
+
+
+def percent(share: float) -> str:
+    return "n/a" if pd.isna(share) else f"{number(100 * share, 1)}%"
+
+
+def points(difference: float) -> str:
+    return number(100 * difference, 1, signed=True)
+
+
+def signed(difference: float) -> str:
+    return number(difference, signed=True)
+
+
+def pvalue(p: float) -> str:
+    return "< 0.001" if p < 0.001 else number(p)
+
+
+def p_is(p: float) -> str:
+    return f"*p* {'' if p < 0.001 else '= '}{pvalue(p)}"
+
+
+def span(low: float, high: float, form: Callable[[float], str] = number) -> str:
+    return "n/a" if pd.isna(low) else f"{form(low)} to {form(high)}"
+
+
+def with_interval(result: Result, form: Callable[[float], str] = number, unit: str = "") -> str:
+    """Such as "+0.5 points (−2.6 to +3.7)". Intervals are 95% throughout."""
+    interval = "" if pd.isna(result["low"]) else f" ({span(result['low'], result['high'], form)})"
+    return form(result["estimate"]) + (unit if pd.notna(result["estimate"]) else "") + interval
+
+
+def in_points(result: Result) -> str:
+    return with_interval(result, points, " points")
+
+
+def direction(result: Result) -> int:
+    """+1 or −1 where the result is significant, after adjustment if it has been adjusted; otherwise 0."""
+    return (1 if result["estimate"] > 0 else -1) if result.get("p_adjusted", result["p"]) < ALPHA else 0
+
+
+def is_equivalent(result: Result) -> bool:
+    return bool(result.get("p_equivalent_adjusted", result.get("p_equivalent", 1)) < ALPHA)
+
+
+def moved(result: Result, up: str = "rose", down: str = "fell", flat: str = "did not change detectably") -> str:
+    """The verb that a result can bear."""
+    if pd.isna(result["p"]):
+        return "could not be tested"
+    if direction(result):
+        return up if direction(result) > 0 else down
+    return "stayed within the equivalence margin" if is_equivalent(result) else flat
+
+
+def listing(names: Iterable[str], none: str = "none") -> str:
+    *others, last = list(names) or [none]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def literal(text: object) -> str:
+    """Someone else's text, made safe to put in Markdown."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(str(text).split()))
