@@ -1,0 +1,36 @@
+title: Fast and Slow
+author: the Fast and Slow authors
+copyright: "2027"
+only_build_toc_files: true
+
+# Papermill has executed the notebooks before Jupyter Book sees them.
+execute:
+  execute_notebooks: "off"
+
+bibtex_bibfiles:
+  - references.bib
+
+parse:
+  myst_enable_extensions: [colon_fence, dollarmath]
+
+sphinx:
+  # MathJax would otherwise come from a CDN.
+  extra_extensions: [sphinx_exercise, sphinx-mathjax-offline]
+  config:
+    # Jupyter Book's own list, less Thebe and comments, which need a network.
+    extensions:
+      - sphinx_togglebutton
+      - sphinx_copybutton
+      - myst_nb
+      - jupyter_book
+      - sphinx_external_toc
+      - sphinx_design
+      - sphinx_book_theme
+      - sphinxcontrib.bibtex
+    nb_code_prompt_show: Show code
+    nb_code_prompt_hide: Hide code
+    bibtex_reference_style: author_year
+    myst_heading_anchors: 3
+    # Otherwise "$5 and $10" is maths.
+    myst_dmath_allow_digits: false
+    myst_dmath_allow_space: false

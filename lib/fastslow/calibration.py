@@ -1,5 +1,6 @@
 """How well a confidence, from 0 to 1, describes being right."""
 
+from collections.abc import Sequence
 from numbers import Integral
 
 import numpy as np
@@ -83,16 +84,28 @@ def interval(
     return stats.bootstrap(lambda sums: _measure(measure, sums), _terms(confidence, correct, bins), clusters)
 
 
-def difference(measure: str, a: Scored, b: Scored, bins: int = 10, clusters: ArrayLike | None = None) -> stats.Test:
-    """A measure of `a` minus that of `b`, on the same items, by a paired bootstrap."""
-    first, second = _terms(*a, bins), _terms(*b, bins)
-    same_length(first, second)
-    split = first.shape[1]
+def contrast(
+    measure: str,
+    conditions: Sequence[Scored],
+    weights: Sequence[float],
+    bins: int = 10,
+    clusters: ArrayLike | None = None,
+) -> stats.Test:
+    """A weighted sum of a measure over conditions that share their items, by a paired bootstrap."""
+    terms = [_terms(*condition, bins) for condition in conditions]
+    for other in terms:
+        same_length(terms[0], other)
+    edges = np.cumsum([each.shape[1] for each in terms[:-1]])
     return stats.bootstrap(
-        lambda sums: _measure(measure, sums[:, :split]) - _measure(measure, sums[:, split:]),
-        np.hstack([first, second]),
+        lambda sums: np.dot(weights, [_measure(measure, part) for part in np.hsplit(sums, edges)]),
+        np.hstack(terms),
         clusters,
     )
+
+
+def difference(measure: str, a: Scored, b: Scored, bins: int = 10, clusters: ArrayLike | None = None) -> stats.Test:
+    """A measure of `a` minus that of `b`."""
+    return contrast(measure, [a, b], [1, -1], bins, clusters)
 
 
 def _placements(confidence: ArrayLike, correct: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -66,10 +67,14 @@ def execute(chapter: str, values: dict[str, Any], target: Path) -> None:
     import nbformat
     import papermill
     from nbclient.exceptions import DeadKernelError
+    from traitlets.config import Config
 
+    # Plain-text progress bars are wanted: widgets would load scripts from the network.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:IProgress not found")
+    private = Config({"KernelManager": {"transport_encryption": "auto"}})
     try:
         notebook = papermill.execute_notebook(
-            path(chapter), None, values, progress_bar=False, log_output=True, stderr_file=sys.stderr, cwd=Path.cwd()
+            path(chapter), None, values, progress_bar=False, stderr_file=sys.stderr, config=private
         )
     except papermill.PapermillExecutionError as error:
         source = "\n".join(f"    {line}" for line in error.source.splitlines()[:8])
@@ -90,8 +95,9 @@ def execute(chapter: str, values: dict[str, Any], target: Path) -> None:
 if __name__ == "__main__":
     # A job of the workflow. Its failure is left in a file, as it may have run on another machine.
     job = Path(sys.argv[1])
+    name, settings = json.loads(job.read_bytes())
     try:
-        execute(*json.loads(job.read_bytes()), job.with_suffix(".ipynb"))
+        execute(name, settings, job.with_suffix(".ipynb"))
     except ChapterFailed as failure:
         job.with_suffix(".failed").write_text(str(failure), encoding="utf-8")
         sys.exit(1)

@@ -47,6 +47,11 @@ class Ledger:
         outcome = "not testable" if pd.isna(result["estimate"]) else "recomputes" if same else "differs"
         self._add(identity, model, claim, result, reported=reported, verdict=outcome)
 
+    def bound(self, identity: str, model: str, claim: str, result: Result, above: float) -> None:
+        """A number reported only as being above some value."""
+        outcome = "recomputes" if result["estimate"] > above else "differs"
+        self._add(identity, model, claim, result, reported=above, verdict=outcome)
+
     def conclusion(self, identity: str, model: str, claim: str, result: Result, expected: int, **fields: Any) -> None:
         """A claim that a difference is positive (`expected` = +1) or negative (−1). `result` has been `adjusted`."""
         outcome = verdict(result, expected, fields.get("margin"))
@@ -79,16 +84,18 @@ def as_frame(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
 
 
 def table(claims: pd.DataFrame, caption: str) -> Table:
-    def figure(value: float) -> str:
-        return "" if pd.isna(value) else wording.number(value, 1 if abs(value) > 1 else 3).removesuffix(".0")
+    def figure(value: float, row: Result) -> str:
+        is_count = any(abs(row[name]) > 1 for name in ("ours", "low", "high")) or value == 1
+        return "" if pd.isna(value) else wording.number(value, 1 if is_count else 3).removesuffix(".0")
 
     def ours(row: Result) -> str:
-        return "" if pd.isna(row["ours"]) else wording.with_interval({**row, "estimate": row["ours"]}, figure)
+        result = {**row, "estimate": row["ours"]}
+        return "" if pd.isna(row["ours"]) else wording.with_interval(result, lambda value: figure(value, row))
 
     columns = {
         "Claim": lambda row: f"{row['model']}: {row['claim']}",
         "Verdict": lambda row: row["verdict"],
-        "Reported": lambda row: figure(row["reported"]),
+        "Reported": lambda row: figure(row["reported"], row),
         "Ours (95% interval)": ours,
         "Holm p": lambda row: "" if pd.isna(row["p_adjusted"]) else wording.pvalue(row["p_adjusted"]),
         "n": lambda row: "" if pd.isna(row["n"]) else str(row["n"]),

@@ -55,7 +55,8 @@ class Table:
         )
         return (
             f'<div class="fs-table"><p class="fs-caption">{text(self.caption)}</p>'
-            f'<div class="fs-scroll" tabindex="0"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div></div>'
+            '<div class="fs-scroll" tabindex="0">'
+            f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div></div>"
         )
 
 

@@ -46,7 +46,9 @@ class Plot:
         self.figure.savefig(buffer, format="svg", metadata={"Date": None})
         source = f"data:image/svg+xml;base64,{base64.b64encode(buffer.getvalue()).decode()}"
         return (
-            f'<figure class="fs-figure"><div class="fs-scroll" tabindex="0"><img src="{source}" alt="{escape(self.alt)}"></div>'
+            '<figure class="fs-figure"><div class="fs-scroll" tabindex="0">'
+            f'<img src="{source}" alt="{escape(self.alt)}">'
+            "</div>"
             f"<figcaption>{page.text(self.caption)}</figcaption></figure>"
         )
 
@@ -55,6 +57,7 @@ def panels(count: int = 1, height: float = 3.2, **sharing: Any) -> tuple[Figure,
     """At most two panels a row, so that they can be read on a phone."""
     rows = math.ceil(count / 2)
     figure = Figure(figsize=(7.4 if count > 1 else 6.4, height * rows), layout="constrained")
+    figure.get_layout_engine().set(hspace=0.08, wspace=0.05)
     axes = list(figure.subplots(rows, min(count, 2), squeeze=False, **sharing).flat)
     for spare in axes[count:]:
         spare.remove()
@@ -110,7 +113,7 @@ def reliability(axes: Axes, bins: pd.DataFrame, label: str, colour: str, marker:
 
 def legend(figure: Figure, columns: int = 4) -> None:
     """One legend above all panels."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in figure.axes:
         entries |= {name: handle for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)}
         if own := axes.get_legend():

@@ -9,6 +9,7 @@ import json
 import os
 import platform
 import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from fastslow.resources import IN_CHECKOUT, ROOT
 
@@ -77,6 +78,20 @@ def altered(path: Path) -> list[str]:
 
 
 @contextmanager
+def _lock(path: Path) -> Iterator[None]:
+    lock = FileLock(path.with_suffix(".lock"))
+    try:
+        lock.acquire(timeout=2)
+    except Timeout:
+        print(f"Waiting for another run that is writing {path.name}", file=sys.stderr, flush=True)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
 def _appending(path: Path, key: Row) -> Iterator[Callable[[Row], None]]:
     """Append lines under the file's lock. The file itself appears only with its first result."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -90,7 +105,7 @@ def _appending(path: Path, key: Row) -> Iterator[Callable[[Row], None]]:
             file.flush()
             os.fsync(file.fileno())
 
-    with FileLock(path.with_suffix(".lock")):
+    with _lock(path):
         if path.exists():
             os.truncate(path, path.read_bytes().rfind(b"\n") + 1)
         yield append
@@ -168,7 +183,7 @@ def publish() -> list[str]:
     moved = []
     for source in files(own_folder()):
         target = PUBLISHED / source.relative_to(own_folder())
-        with FileLock(source.with_suffix(".lock")):
+        with _lock(source):
             if lines := read_lines(source):
                 target.parent.mkdir(parents=True, exist_ok=True)
                 merged = [*(read_lines(target) or lines[:1]), *lines[1:]]

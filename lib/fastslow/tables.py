@@ -53,12 +53,13 @@ def _csv_rows(text: str, path: Path, naming: Naming, required: set[str]) -> Iter
         for separator in ",;\t|":
             header = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
             if required <= {naming(words(cell)) for cell in header}:
-                yield from _body(text, path, columns(header, naming, path.name), separator, skipped + 1)
+                yield from _body(text, path, header, naming, separator, skipped + 1)
                 return
     raise ValueError(f"{path.name} has no header with the columns {', '.join(sorted(required))}.")
 
 
-def _body(text: str, path: Path, names: list[str], separator: str, skipped: int) -> Iterator[Place]:
+def _body(text: str, path: Path, header: list[str], naming: Naming, separator: str, skipped: int) -> Iterator[Place]:
+    names = columns(header, naming, path.name)
     csv.field_size_limit(MAX_BYTES)
     reader = csv.reader(
         islice(io.StringIO(text), skipped, None), delimiter=separator, skipinitialspace=True, strict=True
@@ -69,8 +70,7 @@ def _body(text: str, path: Path, names: list[str], separator: str, skipped: int)
             cells = [cell.strip() for cell in row]
             if any(cells[len(names) :]):
                 raise csv.Error(f"more cells than the header has; put quotes round text that holds {separator!r}")
-            repeats_header = all(not name or name in words(cell) for name, cell in zip(names, cells, strict=False))
-            if any(cells) and not (repeats_header and len(cells) >= len(names)):
+            if any(cells) and cells != [cell.strip() for cell in header]:
                 yield f"line {line}", dict(zip(names, cells, strict=False))
             line = skipped + reader.line_num + 1
     except csv.Error as error:

@@ -65,6 +65,8 @@ def moved(result: Result, up: str = "rose", down: str = "fell", flat: str = "did
         return "could not be tested"
     if direction(result):
         return up if direction(result) > 0 else down
+    if result["p"] < ALPHA:
+        return f"{up if result['estimate'] > 0 else down}, though not significantly after adjustment"
     return "stayed within the equivalence margin" if is_equivalent(result) else flat
 
 

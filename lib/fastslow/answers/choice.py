@@ -10,11 +10,14 @@ from fastslow.answers.statements import ANSWER_CUE, Statement, line_after, sente
 
 VERB = (
     r"choose|chose|choosing|pick(?:ing)?|select(?:ing)?|go(?:ing)? (?:with|for)|keep(?:ing)?|say|guess"
+    r"|going to say|stand by"
     r"|(?:stick|stay)(?:ing)? (?:with|to)|(?:switch|chang|revis)(?:e|ed|ing)?(?: my \w+)?(?: from \w)? to"
 )
 DECIDING = (
     rf"\b(?:I(?:'ll|'d|'m| am| will| would| now| still| have| must)*|let me|so|but) (?:{VERB})\b"
-    r"|\b(?:it's|it is|it must be|it has to be|it should be|should be|make that)(?= (?:option )?\(?(?-i:[A-Z])\b)"
+    r"|(?:\b(?:it's|it is|it must be|it has to be|should be|make that|leaves|(?:chang|switch)ed from \w to)|^answer)"
+    r"(?= (?:option )?\(?(?-i:[A-Z])\b(?! (?:is|was|has)\b))"
+    r"|\b(?:actually|wait|rather|I mean),?(?= \(?(?-i:[A-Z])\)?(?:[.,!]|$))"
 )
 CUE = re.compile(
     rf"{ANSWER_CUE}|(?P<heading>^(?:choice|option|final|correction|prediction) ?:)|{DECIDING}", re.I | re.M
@@ -33,18 +36,23 @@ AFTER_LETTER = re.compile(
     r" (?:is|because|since|as|with|and|or|but|which|for|based|given|here|instead)\b| ?(?:[^\w ]|$)"
 )
 SECOND_LETTER = re.compile(
-    r"\W{0,2}(?:\([^()]*\) )?(?:(?:or|/) ?(?:maybe |possibly |option )?\(?[A-Z]\b|(?:and|&|,) ?\(?[A-Z]\)?(?:[.,;]| are|$))"
+    r"\W{0,2}(?:\([^()]*\) )?(?:(?:or|/) ?(?:maybe |possibly |option )?\(?[A-Z]\b"
+    r"|(?:and|&|,) ?\W?[A-Z]\W?(?:[.,;\]]| are|$))"
 )
 DENIAL = re.compile(
     r"(?:\bnot|n't|\bcannot|\bnever|\bneither|\bnor|\bthan|\bunlike|\bout)(?: (?:be|an?|the|option))* \W?$", re.I
 )
 REJECTED = re.compile(r"\W{0,2}(?:is|are|does|seems|can) ?(?:not|n't|wrong|incorrect|unlikely)\b", re.I)
 UNDECIDED = re.compile(
-    r"\b(?:either|(?:cannot|can't|unable to|impossible to) (?:be )?(?:tell|determin|say|decid|choos|answer|help|see|identif)"
+    r"\b(?:either|(?:cannot|can't|unable to|impossible to) (?:be )?"
+    r"(?:tell|determin|say|decid|choos|answer|help|see|identif)"
     r"|none of|not enough|no way to)",
     re.I,
 )
-LISTED = re.compile(r"^ ?(?:(?i:option) )?\(?([A-Z]|[a-z](?=\W*$|\) ))(?:[.):,]| [-–—(]| *$)(?!\w)(.*)", re.M)
+UNCHANGED = re.compile(r"no reason to change|\bunchanged|(?:keep|keeping|stand by) it\b|still stands|changed: no", re.I)
+LISTED = re.compile(
+    r"^ ?(?:(?i:option) )?[(\[\"']?([A-Z]|[a-z](?=\W*$|\) ))(?:[.):,;\]\"'](?!\w)| [-–—(]| *$)(.*)", re.M
+)
 
 
 @dataclass(frozen=True)
@@ -55,16 +63,16 @@ class Reading:
 
 def _mentions(text: str, options: dict[str, str]) -> list[tuple[int, str]]:
     """Where options are named by their text and not denied. "West Virginia" does not also name "Virginia"."""
-    taken: list[range] = []
+    taken: dict[int, int] = {}  # for each position, the length of the option found there
     found = []
     folded = text.lower()
     for letter, option in sorted(options.items(), key=lambda pair: -len(pair[1])):
         if len(option) < 2 and not option.isdigit() or option not in folded:
             continue
         for match in re.finditer(rf"(?<![\w-])(?<!\d[.,]){re.escape(option)}(?!\w|[.,]\d)", folded):
-            if any(match.start() in span and match.end() - 1 in span and len(span) > len(option) for span in taken):
+            if taken.get(match.start(), 0) > len(option):
                 continue
-            taken.append(range(*match.span()))
+            taken |= dict.fromkeys(range(*match.span()), len(option))
             determiner = option in ("no", "yes") and re.match(
                 r" (?!it\b|they\b|the\b|because\b)\w", folded[match.end() :]
             )
@@ -79,7 +87,8 @@ def _chosen(phrase: str, options: dict[str, str]) -> set[str]:
     """The letters that a phrase opens by choosing: none, one, or several."""
     head = FILLER.sub("", phrase)
     letter = LETTER.match(head)
-    if letter:
+    # "E. coli" and "D major" open with a letter that is part of an option's text.
+    if letter and not any(len(option) > 2 and head.lower().startswith(option) for option in options.values()):
         name, rest = letter[1].upper(), head[1:]
         if SECOND_LETTER.match(rest):
             return {name, "?"}
@@ -89,6 +98,10 @@ def _chosen(phrase: str, options: dict[str, str]) -> set[str]:
     if re.match("not ", head, re.I) and not any(option.startswith("not ") for option in options.values()):
         contrast = re.split(r"\bbut\b", head, maxsplit=1)
         return _chosen(contrast[1], options) if len(contrast) > 1 else set()
+    whole = head.lower().rstrip(".")
+    opened = {name for name, option in options.items() if option.split(";")[0] == whole}
+    if opened and whole not in options.values():
+        return opened
     named = _mentions(phrase, options)
     clause_end = re.search(r"[,;:(]|\. | because | since | as |$", phrase[named[0][0] :]) if named else None
     return {letter for at, letter in named if clause_end and at <= named[0][0] + clause_end.start()}
@@ -112,7 +125,7 @@ def _statements(text: str, options: dict[str, str]) -> Iterator[Statement[set[st
     # A letter that opens a line is an answer, unless the reply is going through the options.
     listed = list(LISTED.finditer(text))
     if len({line[1].upper() for line in listed}) > 1:
-        listed = [line for line in listed if not line[2].strip(" .)")]
+        listed = [line for line in listed if not line[2].strip(" .)]")]
     for line in listed:
         if chosen := _chosen(line[0], options):
             yield Statement(line.start(1), chosen, False)
@@ -121,6 +134,9 @@ def _statements(text: str, options: dict[str, str]) -> Iterator[Statement[set[st
 def _mentioned(text: str, options: dict[str, str]) -> set[str]:
     """With no statement of an answer, the options that the reply names at all."""
     text = re.sub(r"(?i)confidence\b[^\n]*|[\d.]+ ?% (?:sure|confident|certain)", "", text)
+    conclusion = re.search(r"\b(?i:so|but|therefore),? (?:it|the \w+) (?:is|must be|looks like) (.{1,200})\s*\Z", text)
+    if conclusion and (concluded := _chosen(conclusion[1], options)) and not UNDECIDED.search(conclusion[1]):
+        return concluded
     if not any(UNDECIDED.search(option) for option in options.values()) and UNDECIDED.search(text):
         return set()
     if opening := re.match(r"([A-Z]) (?:because|since|with)\b", text):
@@ -151,6 +167,8 @@ def read_choice(text: str | None, choices: Sequence[str]) -> Reading:
     }
     statements = list(_statements(text, options))
     stated = standing(text, statements)
+    if not stated and statements and UNCHANGED.search(text):
+        stated = statements[0]
     chosen = stated.value if stated else set() if statements else _mentioned(text, options)
     answer = next(iter(chosen)) if len(chosen) == 1 and chosen <= options.keys() else None
     return Reading(answer, read_confidence(text, plain))

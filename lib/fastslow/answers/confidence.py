@@ -7,8 +7,9 @@ from fastslow.answers.statements import Statement, standing
 NUMBER = r"-?(?:\d+(?:\.\d+)?|\.\d+)"
 AMOUNT = rf"(?P<value>{NUMBER})(?: ?(?P<percent>%|per ?cent)| ?(?:/|out of) ?(?P<scale>\d+))?"
 NAMED = re.compile(
-    r"\b(?:confidence|certainty)(?: (?:level|score|rating|percentage))?(?: in (?:this|my|the)(?: \w+)? answer)?"
-    r"(?: ?[(\[](?:[01]%? ?(?:-|–|to) ?(?P<top>\d+))?[^()\[\]\n]{0,12}[)\]])?"
+    r"\b(?:confidence|certainty|conf(?=:)|probability(?=:))"
+    r"(?: (?:level|score|rating|percentage))?(?: in (?:this|my|the)(?: \w+)? answer)?"
+    r"(?: ?[(\[](?:(?:[01]%? ?(?:-|–|to)|out of) ?(?P<top>\d+))?[^()\[\]\n]{0,12}[)\]])?"
     r"(?P<label> ?[:=\n]| [-–—] )?"
     r"(?:\s|[~≈(\"']|\b(?:is|of|at|now|still|about|around|roughly|approximately|has|remains|stays|to|from"
     r"|(?:de|in)crease[sd]|drops|dropped|falls|fell|rises|rose|very|high|low|medium|moderate)\b){0,16}"

@@ -10,9 +10,16 @@ NUMBER = re.compile(
     r"(?:(?: (?P<numerator>\d+))?/(?P<denominator>\d+))?(?: (?P<scale>thousand|million|billion)\b)?"
 )
 SCALES = {None: 1.0, "thousand": 1e3, "million": 1e6, "billion": 1e9}
+WORDS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
+    "eighteen nineteen twenty"
+).split()
+SPELLED = re.compile(rf"(answer(?: is|:) )({'|'.join(WORDS)})(?=\.|$)", re.I | re.M)
 CONFIDENCE = re.compile(r"confidence\b[^\n]*|[\d.]+ ?% (?:sure|confiden\w+|certain)", re.I)
 REASON = re.compile(r",? (?:because|since)\b| \((?=[^()]*\)\W*$)")
-ALTERNATIVES = re.compile(r"\d\S*(?: \w+)? or (?:maybe |possibly )?\W?\d|between \W?[\d.,]+ and \W?\d")
+ALTERNATIVES = re.compile(
+    r"\d\S{0,20}(?: \w+)? or (?:maybe |possibly )?\W?\d|\d,\d{1,2},\d\b|between \W?[\d.,]+ and \W?\d"
+)
 GIVING_UP = re.compile(r"\b(?:cannot|can't|unable to|impossible to|not enough|no way to)\b", re.I)
 
 
@@ -32,8 +39,8 @@ def _result(phrase: str, position: int) -> float | None:
     if ALTERNATIVES.search(phrase) or GIVING_UP.search(phrase):
         return None
     phrase = re.sub(r"\bnot \W?[\d.,]+", "", phrase)
-    if position == 0 and "=" in (clause := re.split(r"[,;] ", phrase)[0]):
-        phrase = clause.rsplit("=")[-1]
+    if "=" in (clause := re.split(r"[,;] ", phrase)[position]):
+        phrase, position = clause.rsplit("=")[-1], 0
     numbers = list(NUMBER.finditer(phrase))
     return _value(numbers[position]) if numbers else None
 
@@ -45,6 +52,9 @@ def _sentences(text: str) -> list[str]:
 def read_number(text: str | None) -> float | None:
     """The final numeric answer without its unit, or None if the reply gives none, or several."""
     text = CONFIDENCE.sub("", visible(text or ""))
+    text = re.sub(r"(?<![\d.,])\d{1,3}(?: \d{3})+(?![\d/])", lambda grouped: grouped[0].replace(" ", ""), text)
+    text = re.sub(r"(?i)\b(?<=is )(?:minus|negative) (?=\d)", "-", text)
+    text = SPELLED.sub(lambda word: f"{word[1]}{WORDS.index(word[2].lower())}", text)
     statements = []
     for cue in re.finditer(
         rf"{ANSWER_CUE}|\b(?:correction:|make that|(?:wait|actually|no),? it(?:'s| is| should be))", text, re.I

@@ -25,6 +25,14 @@ CONTRASTS = (
 )
 
 
+def check_settings(bins: int = 10, cutoff: float = 0.9, margin: float = 0.04) -> None:
+    """For use before a long run, whose analysis would otherwise refuse them only at its end."""
+    calibration.bin_of(np.zeros(0), bins)
+    stats.tost_proportions([1], [1], margin)
+    if not 0 <= cutoff <= 1:
+        raise ValueError(f"cutoff is a confidence from 0 to 1 (write 90% as 0.9); it is {cutoff}.")
+
+
 def by_item(records: pd.DataFrame) -> pd.DataFrame:
     """A row an item: `{stage}_correct` (1, 0 or NaN), `{stage}_confidence`, and its cluster and subject if known."""
     items = records.drop_duplicates("item").set_index("item").filter(["cluster", "subject"])
@@ -155,8 +163,7 @@ def transitions(items: pd.DataFrame) -> pd.DataFrame:
 
 def split_by_confidence(items: pd.DataFrame, cutoff: float = 0.9) -> dict[str, pd.DataFrame]:
     """The paper's strata: hard where the fast confidence is below the cutoff."""
-    if not 0 <= cutoff <= 1:
-        raise ValueError(f"cutoff is a confidence from 0 to 1 (write 90% as 0.9); it is {cutoff}.")
+    check_settings(cutoff=cutoff)
     return {"easy": items[items["fast_confidence"] >= cutoff], "hard": items[items["fast_confidence"] < cutoff]}
 
 

@@ -2,11 +2,17 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from fastslow import calibration
+from fastslow.dualvis import analysis
+from fastslow.dualvis.data import load_items
 from fastslow.dualvis.runner import run
 
 WORDINGS = {"quick": "fast", "careful": "baseline"}
+CELLS = ("quick, with", "quick, after", "careful, with", "careful, after")
+CARD_STEPS = ("ours", "greedy", "card's prompt", "tiled picture")
 
 
 def other_checklists(records: pd.DataFrame) -> dict[str, str]:
@@ -38,6 +44,9 @@ def run_controls(model: str, data: Any, n: int, **settings: Any) -> dict[str, pd
     def ending_in(stage: str) -> pd.DataFrame:
         return more[more["stage"].isin(["fast", stage])].replace({"stage": {stage: "final"}})
 
+    def changing(**change: Any) -> pd.DataFrame:
+        return run(model, data, n, stages=["final"], **settings | change)
+
     cells = []
     for wording, together in WORDINGS.items():
         later = more[more["stage"] == f"{wording}_confidence"]["confidence"].to_numpy()
@@ -48,7 +57,45 @@ def run_controls(model: str, data: Any, n: int, **settings: Any) -> dict[str, pd
         "resampled": ending_in("resampled"),
         "again": ending_in("again"),
         "swapped": ending_in("swapped"),
-        "no_image": run(model, data, n, stages=["final"], **settings | {"images": False}),
-        "greedy": run(model, data, n, stages=["final"], **settings | {"temperature": 0}),
+        "no_image": changing(images=False),
+        "greedy": changing(temperature=0),
         "wordings": pd.concat(cells, ignore_index=True),
     }
+
+
+def changed(records: pd.DataFrame) -> float:
+    """The share of items whose letter changed, of those with both letters."""
+    letters = records.pivot(index="item", columns="stage", values="answer")[["fast", "final"]].dropna()
+    return float((letters["fast"] != letters["final"]).mean())
+
+
+def wording_effects(items: pd.DataFrame, bins: int = 10) -> pd.DataFrame:
+    """The 2×2's main effects on ECE."""
+    items = items.dropna(subset=[f"{cell}_{name}" for cell in CELLS for name in ("correct", "confidence")])
+    cells, rows = [analysis.scored(items, cell) for cell in CELLS], []
+    for name, weights in {"quick − careful": [0.5, 0.5, -0.5, -0.5], "with − after": [0.5, -0.5, 0.5, -0.5]}.items():
+        test = (calibration.contrast, "ece", cells, weights, bins)
+        rows.append({"measure": "ece", "contrast": name} | analysis.outcome(*test) | analysis.by_cluster(items, *test))
+    return pd.DataFrame(rows)
+
+
+def towards_model_card(model: str, n: int, tiled_n: int, **settings: Any) -> pd.DataFrame:
+    """Which ScienceQA answers are right at each of `CARD_STEPS`."""
+    items = {item.name: item for item in load_items("scienceqa", n)}
+
+    def likeliest(records: pd.DataFrame, stage: str) -> pd.Series:
+        shares = records[records["stage"] == stage].set_index("item")["probabilities"].dropna()
+        return pd.Series(
+            {name: items[name].is_right(items[name].letters[np.argmax(each)]) for name, each in shares.items()}
+        )
+
+    plain = run(model, "scienceqa", n, stages=["fast", "card"], **settings)
+    settings["split_images"] = True
+    tiled = run(model, "scienceqa", tiled_n, stages=["card"], **settings)
+    steps = (
+        analysis.by_item(plain)["fast_correct"],
+        likeliest(plain, "fast"),
+        likeliest(plain, "card"),
+        likeliest(tiled, "card"),
+    )
+    return pd.DataFrame({f"{name}_correct": right.astype(float) for name, right in zip(CARD_STEPS, steps, strict=True)})

@@ -21,6 +21,14 @@ def short_name(model: str) -> str:
     return model.rstrip("/").split("/")[-1].removesuffix("-Instruct")
 
 
+def short_names(models: list[str]) -> dict[str, str]:
+    """Models by their short names, or by their full ones where those would clash."""
+    if isinstance(models, str) or not models:
+        raise ValueError("models must be a list of one or more names.")
+    named = {short_name(model): model for model in models}
+    return named if len(named) == len(set(models)) else {model: model for model in models}
+
+
 def main_table(models: dict[str, pd.DataFrame], bins: int = 10, reported: pd.DataFrame | None = None) -> Table:
     """The accuracy and ECE of the paper's Table 1."""
     measured = analysis.each(models, analysis.measures, bins).set_index(["model", "stage", "measure"])
@@ -76,8 +84,11 @@ def missing_table(records: pd.DataFrame) -> Table:
 
 
 def prompts(stages: tuple[str, ...] = protocol.PAPER) -> Transcript:
-    parts = {stage: ask_for_form(*protocol.template(stage)) for stage in stages}
-    return Transcript("Each stage's prompt and form, on a placeholder question.", parts)
+    question = protocol.Stage("", protocol.letter_form).render(protocol.EXAMPLE, {})[0]
+    parts = {stage: ask_for_form(*protocol.template(stage)).removeprefix(question) for stage in stages}
+    return Transcript(
+        "Each stage's prompt and form. All open with the question.", {"question": question.strip()} | parts
+    )
 
 
 def transcript(item: Item, records: pd.DataFrame, title: str) -> Transcript:
@@ -97,7 +108,5 @@ def cost(records: pd.DataFrame) -> str:
     )
     where = "through the endpoint" if records.attrs.get("base_url") else f"on {machines}"
     paid = f" and cost {records['cost'].sum():.2f} in the endpoint's currency" if records["cost"].notna().any() else ""
-    return (
-        f"The {records['seconds'].count():,} replies hold {records['output_tokens'].sum():,} tokens. "
-        f"They took {records['seconds'].sum() / 60:.1f} minutes {where}{paid}."
-    )
+    replies, tokens = records["seconds"].count(), records["output_tokens"].sum()
+    return f"The {replies:,} replies hold {tokens:,} tokens. They were made {where}{paid}."

@@ -69,8 +69,9 @@ def reliability(models: Models, bins: int = 10, reported: pd.DataFrame | None = 
     excess = measured[measured["measure"] == "overconfidence"]
     return Plot(
         figure,
-        f"Confidence is significantly above accuracy in {(excess['low'] > 0).sum()} of {len(excess)} conditions (the paper's "
-        "Figure 2). Points under the dashed line are overconfident, and larger points hold more answers. Bars are 95% intervals.",
+        f"Confidence is significantly above accuracy in {(excess['low'] > 0).sum()} of {len(excess)} conditions (the "
+        "paper's Figure 2). Points under the dashed line are overconfident, and larger points hold more answers. "
+        "Bars are 95% intervals.",
         "For each model, accuracy against confidence by stage, and each stage's ECE with its interval.",
     )
 
@@ -84,7 +85,14 @@ def confidence(models: Models) -> Plot:
         stated["bin"] = 10 * (calibration.bin_of(stated["value"].to_numpy(), 10) + 1)
         if len(stated):
             sns.countplot(
-                stated, x="bin", hue="stage", order=range(10, 101, 10), palette=COLOURS, saturation=1, ax=panel
+                stated,
+                x="bin",
+                hue="stage",
+                hue_order=STAGES,
+                order=range(10, 101, 10),
+                palette=COLOURS,
+                saturation=1,
+                ax=panel,
             )
         panel.set(title=name, xlabel="Confidence up to (%)", ylabel="Answers")
         panel.tick_params(axis="x", labelsize=9)
@@ -93,7 +101,8 @@ def confidence(models: Models) -> Plot:
     stated = pd.concat([items[f"{stage}_confidence"] for items in models.values() for stage in STAGES]).dropna()
     return Plot(
         figure,
-        f"{percent((stated >= 0.9).mean())} of the {len(stated):,} stated confidences are 90% or more (the paper's Figure 3a).",
+        f"{percent((stated >= 0.9).mean())} of the {len(stated):,} stated confidences are 90% or more (the paper's "
+        "Figure 3a).",
         "Bar charts of how many answers fall in each tenth of the confidence scale, by stage.",
     )
 
@@ -117,10 +126,11 @@ def discrimination(models: Models, reported: pd.DataFrame | None = None) -> Plot
     plots.legend(figure)
     return Plot(
         figure,
-        f"Right answers carry significantly more confidence than wrong ones in {(gaps['low'] > 0).sum()} of {len(gaps)} conditions "
-        "(left; the paper's Figure 3b). On the right is the change in confidence by what happened to the answer, with counts "
-        "(Figure 3c). Bars are 95% intervals.",
-        "Dots with intervals for each stage's confidence gap, and for the change in confidence in each kind of transition.",
+        f"Right answers carry significantly more confidence than wrong ones in {(gaps['low'] > 0).sum()} of "
+        f"{len(gaps)} conditions (left; the paper's Figure 3b). On the right is the change in confidence by what "
+        "happened to the answer, with counts (Figure 3c). Bars are 95% intervals.",
+        "Dots with intervals for each stage's confidence gap, and for the change in confidence in each kind of "
+        "transition.",
     )
 
 
@@ -141,8 +151,8 @@ def strata(models: Models, cutoff: float = 0.9, reported: pd.DataFrame | None = 
     plots.legend(figure)
     return Plot(
         figure,
-        f"On hard items, where the fast confidence is below {number(100 * cutoff, 0)}%, deliberation changes accuracy by "
-        f"{listing(findings)} (the paper's Figure 4). Bars are 95% intervals.",
+        f"On hard items, where the fast confidence is below {number(100 * cutoff, 0)}%, deliberation changes accuracy "
+        f"by {listing(findings)} (the paper's Figure 4). Bars are 95% intervals.",
         "Accuracy with intervals on easy and hard items, for the baseline, fast and final answers.",
     )
 
@@ -165,7 +175,8 @@ def transitions(models: Models) -> Plot:
         findings.append(f"{name} turns {rows['count'][1]} right and {rows['count'][2]} wrong")
     return Plot(
         figure,
-        f"From the fast answers to the final ones, {'; '.join(findings)} (the paper's Figure 5). Bars are 95% intervals.",
+        f"From the fast answers to the final ones, {'; '.join(findings)} (the paper's Figure 5). Bars are 95% "
+        "intervals.",
         "Bars for the shares of answers that stayed right, turned right, turned wrong and stayed wrong.",
     )
 

@@ -97,7 +97,9 @@ def _rows(data: Any, split: str) -> tuple[str, Path, list[Place]]:
         path = path.parent
     if path.is_file():
         if split != "test":
-            raise ValueError(f"{path.name} has no {split} split. Keep those questions in a file of their own.")
+            raise ValueError(
+                f"{path.name} has no {split} split. Keep those questions in a file of their own (validation_data)."
+            )
         return path.name, path.parent, tables.read_rows(path, _naming, {"question", "answer"})
     if (path / "problems.json").is_file():
         return "problems.json", path, _scienceqa_rows(path, split)

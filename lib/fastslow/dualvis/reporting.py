@@ -20,7 +20,7 @@ def _how_run(settings: dict, records: pd.DataFrame) -> str:
     if "mode" not in settings:
         return f"We analysed results for {count} items under the DualVis protocol (Bansal and Gangwani)."
     if settings["mode"] == "filled":
-        how = f"locally (weights SHA-256 {settings['weights']}, precision {settings['precision']}), filling the slots of a form"
+        how = f"locally in {settings['precision']} (weights SHA-256 {settings['weights']}), filling in forms"
     else:
         how = f"through {settings['base_url']}, with its replies parsed"
     skipped = (
@@ -39,12 +39,13 @@ def _how_run(settings: dict, records: pd.DataFrame) -> str:
 def _methods(settings: dict, records: pd.DataFrame, change: pd.Series, bins: int, margin: float) -> str:
     unread = analysis.missing(records)[["missing answers", "missing confidences"]].sum()
     return (
-        f"{_how_run(settings, records)} Missing answers ({unread.iloc[0]}) and confidences ({unread.iloc[1]}) were left out, "
-        f"not scored as wrong. ECE uses {bins} equal-width bins closed on the right. Accuracies have Wilson intervals and were "
-        f"compared by the exact McNemar test, and for equivalence within ±{100 * margin:g} points by TOST. Calibration measures were "
-        "compared by a paired bootstrap with 2,000 resamples. The six comparisons were adjusted together by Holm's method. "
-        f"From the fast to the final stage, accuracy {moved(change)}: {in_points(change)}, adjusted p: "
-        f"{pvalue(change['p_adjusted'])}, n = {change['n']}. Intervals are 95%. The analysis used fastslow {version('fastslow')}."
+        f"{_how_run(settings, records)} Missing answers ({unread.iloc[0]}) and confidences ({unread.iloc[1]}) were "
+        f"left out, not scored as wrong. ECE uses {bins} equal-width bins closed on the right. Accuracies have Wilson "
+        f"intervals and were compared by the exact McNemar test, and for equivalence within ±{100 * margin:g} points "
+        "by TOST. Calibration measures were compared by a paired bootstrap with 2,000 resamples. The six comparisons "
+        f"were adjusted together by Holm's method. From the fast to the final stage, accuracy {moved(change)}: "
+        f"{in_points(change)}, adjusted p: {pvalue(change['p_adjusted'])}, n = {change['n']}. Intervals are 95%. The "
+        f"analysis used fastslow {version('fastslow')}."
     )
 
 

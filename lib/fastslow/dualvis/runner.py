@@ -32,7 +32,7 @@ class Run:
     borrowed: Mapping[str, str] = field(default_factory=dict)  # a checklist for each item's name
 
     def __post_init__(self) -> None:
-        self.settings = self.model.key | {
+        self.settings: Row = self.model.key | {
             "temperature": float(self.temperature),
             "seed": int(self.seed),
             "images": bool(self.images),

@@ -36,8 +36,11 @@ def read(item: Item, stage: Stage, row: Row, mode: str) -> Reading:
         return Reading(None, None)
     # The last word of a truncated reply may be cut: "85%" may have become "8".
     text = row["text"] if row["status"] == "ok" else re.sub(r"\w[\w.]{0,40}\Z", "", row["text"])
-    # A filled form names its option by letter, so it is scored without the data.
-    reading = read_choice(text, item.letters if mode == "filled" else stage.shown(item.load().choices))
+    if mode == "filled":
+        # Its slots name the option by letter, so it is scored without the data, and no later sentence overrules them.
+        reading = read_choice(text.partition("\nChanged:")[0], item.letters)
+    else:
+        reading = read_choice(text, stage.shown(item.load().choices))
     if reading.answer is None or stage.form is confidence_form:
         return Reading(None, reading.confidence)
     return Reading(stage.shown(item.letters)[item.letters.index(reading.answer)], reading.confidence)

@@ -8,18 +8,19 @@ from fastslow.dualvis import analysis
 
 
 def with_tokens(records: pd.DataFrame) -> pd.DataFrame:
-    """`analysis.by_item`, with the output tokens of the fast stage and of the two after it."""
+    """The items that have both answers, with the output tokens of the fast stage and of the two after it."""
     tokens = records.pivot(index="item", columns="stage", values="output_tokens").astype(float)
-    return analysis.by_item(records).assign(fast_cost=tokens["fast"], extra_cost=tokens["deliberate"] + tokens["final"])
+    items = analysis.by_item(records).dropna(subset=["fast_correct", "final_correct"])
+    if items.empty:
+        raise stats.Undefined("No item has both a readable fast answer and a readable final one.")
+    return items.assign(
+        fast_cost=tokens["fast"][items.index], extra_cost=(tokens["deliberate"] + tokens["final"])[items.index]
+    )
 
 
 def with_calls(items: pd.DataFrame) -> pd.DataFrame:
     """For results that have no token counts."""
     return items.assign(fast_cost=1.0, extra_cost=2.0)
-
-
-def usable(items: pd.DataFrame) -> pd.DataFrame:
-    return items.dropna(subset=["fast_correct", "final_correct"])
 
 
 def below(items: pd.DataFrame, threshold: float) -> pd.Series:

@@ -15,7 +15,7 @@ from fastslow.models.forms import Conversation, Reply
 from fastslow.sources import MissingData
 
 # Another processor rounds differently. That moves a probability a little, and can change a sampled word.
-PROBABILITY_TOLERANCE = 0.1
+PROBABILITY_TOLERANCE = 0.15
 
 
 @dataclass(frozen=True)

@@ -159,7 +159,8 @@ class BatchedEngine(PlainEngine):
         return [*before, *row.picture_tokens, *after]
 
     def _forward(self, batch: list[tuple[Row, Step]]) -> list[np.ndarray]:
-        tokens, positions, spans, pictures = [], [], [], []
+        positions: list[int] = []
+        tokens, spans, pictures = [], [], []
         for row, step in batch:
             start, end = len(row.tokens), len(row.tokens) + len(step.tokens)
             edges = [start, *range(start - start % BLOCK + BLOCK, end, BLOCK), end]

@@ -6,7 +6,7 @@ from typing import Any
 
 from fastslow.models.forms import Choice, Form, Reply
 
-NO_CREDIT = re.compile(r"insufficient[_ ](?:quota|credit|funds|balance)|billing|credit balance", re.I)
+NO_CREDIT = re.compile(r"insufficient[_ ](?:quota|credit|funds|balance)|credit balance|billing[_ ]hard[_ ]limit", re.I)
 BAD_MODEL = re.compile(
     r"model[_ ]not[_ ]found|(?:invalid|unknown|not a valid|no such) model|no endpoints found"
     r"|model\b.{0,80}(?:does not exist|not found|retired|deprecated|decommissioned|no longer|not supported)",

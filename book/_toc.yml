@@ -1,0 +1,22 @@
+format: jb-book
+root: introduction
+parts:
+  - caption: Tools
+    chapters:
+      - file: statistics
+  - caption: "Part I: Prompting"
+    chapters:
+      - file: reanalysis
+      - file: dualvis
+      - file: replication
+      - file: confidence
+      - file: selective
+  - caption: Manual
+    chapters:
+      - file: rerunning
+      - file: own-data
+      - file: endpoints
+      - file: local-models
+      - file: library
+      - file: stored-results
+      - file: references

@@ -1,0 +1,91 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from fastslow import sources, store
+
+ENTRY = store.Entry("trial", "A Label", {"seed": 1})
+
+
+@pytest.fixture(autouse=True)
+def published(tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "PUBLISHED", tmp_path / "published")
+    return tmp_path / "published"
+
+
+def write(entry=ENTRY, **results):
+    with entry.writing() as put:
+        for identity, value in results.items():
+            put(identity, {"value": value})
+
+
+def values(entry=ENTRY):
+    return {identity: row["value"] for identity, row in entry.read().items()}
+
+
+def test_results_are_found_by_key_with_how_they_were_made():
+    write(a="line\nbreak \u2028 é")
+    assert values() == {"a": "line\nbreak \u2028 é"}
+    assert ENTRY.read()["a"]["made"]["versions"]["fastslow"]
+    assert values(store.Entry("trial", "A Label", {"seed": 2})) == {}
+
+
+def test_a_file_cut_anywhere_keeps_its_finished_results_and_can_be_continued(own_folder):
+    write(a=1, b=2)
+    path = own_folder / ENTRY.name
+    whole = path.read_bytes()
+    for length in range(0, len(whole), 7):
+        path.write_bytes(whole[:length])
+        write(c=3)
+        assert values() == ({"a": 1} if whole[:length].count(b"\n") == 3 else {}) | {"c": 3}
+
+
+def test_two_at_once_compute_once():
+    calls = []
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda _: ENTRY.once(lambda: calls.append(1) or {"value": 5}), range(4)))
+    assert len(calls) == 1 and {row["value"] for row in found} == {5}
+
+
+def test_publishing_merges_and_the_modes_choose_what_is_seen(own_folder, published, monkeypatch):
+    write(a=1)
+    store.publish()
+    write(b=2)
+    assert store.publish() == [ENTRY.name] and not store.files(own_folder)
+    before = (published / ENTRY.name).read_bytes()
+    write(a=9)
+    assert values() == {"a": 9, "b": 2} and (published / ENTRY.name).read_bytes() == before
+    monkeypatch.setenv("FASTSLOW_STORE", "own")
+    assert values() == {"a": 9}
+    monkeypatch.setenv("FASTSLOW_STORE", "frozen")
+    with pytest.raises(store.NotStored):
+        write(c=3)
+
+
+def test_altered_damaged_and_newer_files_are_noticed(own_folder):
+    write(a=1, b=2)
+    path = own_folder / ENTRY.name
+    text = path.read_text()
+    assert store.altered(path) == []
+    path.write_text(text.replace('"value":2', '"value":3'))
+    assert store.altered(path) == ["b"]
+    path.write_text(text.replace('"value":1', "!"))
+    with pytest.raises(ValueError, match="line 3"):
+        ENTRY.read()
+    path.write_text(json.dumps({"format": 2}) + "\n")
+    with pytest.raises(ValueError, match="newer"):
+        ENTRY.read()
+
+
+def test_a_source_is_checked_and_a_missing_one_says_where_to_get_it(tmp_path, monkeypatch, server):
+    monkeypatch.setenv("FASTSLOW_DATA", str(tmp_path))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    source = sources.Source("x.txt", server.url, "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad")
+    with pytest.raises(sources.MissingData, match=server.url):
+        source.fetch()
+    (tmp_path / "x.txt").write_text("abc")
+    assert source.fetch() == tmp_path / "x.txt"
+    (tmp_path / "x.txt").write_text("abd")
+    with pytest.raises(ValueError, match="not the file"):
+        source.fetch()
