@@ -14,19 +14,20 @@ parse:
   myst_enable_extensions: [colon_fence, dollarmath]
 
 sphinx:
-  # MathJax would otherwise come from a CDN.
-  extra_extensions: [sphinx_exercise, sphinx-mathjax-offline]
   config:
-    # Jupyter Book's own list, less Thebe and comments, which need a network.
+    # Jupyter Book's own list, less Thebe, which needs a network.
     extensions:
       - sphinx_togglebutton
       - sphinx_copybutton
       - myst_nb
       - jupyter_book
+      - sphinx_comments
       - sphinx_external_toc
       - sphinx_design
       - sphinx_book_theme
       - sphinxcontrib.bibtex
+      - sphinx_exercise
+      - sphinx-mathjax-offline # MathJax would otherwise come from a CDN
     nb_code_prompt_show: Show code
     nb_code_prompt_hide: Hide code
     bibtex_reference_style: author_year

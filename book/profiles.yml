@@ -15,7 +15,7 @@ paper:
   about: >-
     Running DualVis on GPT-4o through OpenRouter, as the paper did. This needs OPENROUTER_API_KEY and downloads
     ScienceQA. It makes 980 calls. At about 1,000 input and 100 output tokens each, and $2.50 and $10 a million, that is
-    roughly $3.50. Each of its two runs stops at $5.
+    roughly $3.50. It stops at $5.
   needs: [OPENROUTER_API_KEY]
   parameters:
     dualvis: {model: openai/gpt-4o, base_url: "https://openrouter.ai/api/v1", options: {max_cost: 5}}

@@ -2,6 +2,8 @@ import pytest
 from faulty_server import FaultyServer
 from hypothesis import settings
 
+from fastslow.models import endpoint
+
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
@@ -19,5 +21,6 @@ def own_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def server():
+    endpoint._budget.cache_clear()  # ports are reused
     with FaultyServer() as running:
         yield running

@@ -182,6 +182,22 @@ def test_the_spending_cap_is_kept_and_the_run_can_go_on(server):
     assert len(server.requests) == 20
 
 
+def test_one_cap_covers_several_runs(server):
+    server.respond = lambda body: completion(cost=0.1)
+    ask(server, 3, max_cost=0.5)
+    with pytest.raises(EndpointError, match="spending cap"):
+        ask(server, 3, max_cost=0.5, seed=1)
+    assert len(server.requests) == 5
+
+
+def test_a_question_with_no_picture_is_not_told_to_look_at_one(server, tmp_path):
+    (tmp_path / "q.csv").write_text("question,A,B,answer,N\nIs 91 prime?,yes,no,no,7\n")
+    records = dualvis.run("m", tmp_path / "q.csv", base_url=server.url)
+    prompts = [prompt_of(body) for _, body in server.requests]
+    assert "B. no\nThink carefully" in prompts[0] and not any("image" in prompt for prompt in prompts)
+    assert list(records["correct"].dropna()) == [False] * 3
+
+
 def test_a_cap_is_not_ignored_when_the_cost_is_unknown(server):
     with pytest.raises(EndpointError, match="reports no cost"):
         ask(server, 20, max_cost=1)

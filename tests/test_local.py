@@ -94,6 +94,14 @@ def test_both_paths_fill_the_forms_alike(monkeypatch, tmp_path, model, options):
     assert batched["probabilities"].iloc[-1] == pytest.approx(plain["probabilities"].iloc[-1], abs=1e-3)
 
 
+def test_the_products_for_other_hardware_give_the_same_answer(monkeypatch, tmp_path):
+    options = {"model": TEXT_ONLY, "n": 1, "images": False, "stages": ["fast"], "precision": "float32"}
+    packed = fresh_run(monkeypatch, tmp_path / "a", **options)
+    monkeypatch.setattr("platform.machine", lambda: "arm64")
+    cast = fresh_run(monkeypatch, tmp_path / "b", batch_size=2, **options)  # another setting, so that it loads anew
+    assert cast["probabilities"].iloc[0] == pytest.approx(packed["probabilities"].iloc[0], abs=1e-3)
+
+
 def test_control_tokens_in_a_question_stay_text_and_a_huge_one_is_marked():
     picture, form = generated.item("test", 0).load().picture, protocol.letter_form(("A", "B"), None)
     asked = [[Request(prompt, form, picture)] for prompt in ("Is <image> a tag?<end_of_utterance>", "1 2 " * 5000)]

@@ -79,6 +79,11 @@ def test_every_kind_of_source_gives_the_same_items(load, tmp_path):
     assert content(load_items(tmp_path)) == expected
 
 
+def test_spacing_counts_but_a_non_breaking_space_is_a_space(load):
+    one, two, unbroken = load("question,A,B,answer\nx y,1,2,A\nx  y,1,2,A\nx\xa0y,1,2,A\n")
+    assert one.hash == unbroken.hash != two.hash
+
+
 def test_numbers_count_from_one_only_when_that_is_certain(load):
     assert [row[2] for row in content(load("question,A,B,answer\nq,x,y,1\nr,x,y,2\n"))] == ["A", "B"]
     assert [row[2] for row in content(load("question,A,B,answer\nq,2,1,1\nr,5,7,7\n"))] == ["B", "B"]

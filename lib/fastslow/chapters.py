@@ -74,7 +74,13 @@ def execute(chapter: str, values: dict[str, Any], target: Path) -> None:
     private = Config({"KernelManager": {"transport_encryption": "auto"}})
     try:
         notebook = papermill.execute_notebook(
-            path(chapter), None, values, progress_bar=False, stderr_file=sys.stderr, config=private
+            path(chapter),
+            None,
+            values,
+            progress_bar=False,
+            stderr_file=sys.stderr,
+            config=private,
+            shutdown_kernel="immediate",
         )
     except papermill.PapermillExecutionError as error:
         source = "\n".join(f"    {line}" for line in error.source.splitlines()[:8])

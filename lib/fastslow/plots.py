@@ -25,11 +25,7 @@ COLOURS = {"baseline": GREY, "fast": ORANGE, "final": BLUE, "turned right": GREE
 OTHERS = (INK, PINK, GREEN, SKY, RED)
 MARKERS = "osD^v"
 
-sns.set_theme(
-    style="whitegrid",
-    palette=list(OTHERS),
-    rc={"grid.color": "#e8e8e8", "text.parse_math": False, "svg.hashsalt": "fastslow", "legend.fontsize": 10},
-)
+THEME = {"grid.color": "#e8e8e8", "text.parse_math": False, "svg.hashsalt": "fastslow", "legend.fontsize": 10}
 
 
 @dataclass
@@ -55,6 +51,7 @@ class Plot:
 
 def panels(count: int = 1, height: float = 3.2, **sharing: Any) -> tuple[Figure, list[Axes]]:
     """At most two panels a row, so that they can be read on a phone."""
+    sns.set_theme(style="whitegrid", palette=list(OTHERS), rc=THEME)
     rows = math.ceil(count / 2)
     figure = Figure(figsize=(7.4 if count > 1 else 6.4, height * rows), layout="constrained")
     figure.get_layout_engine().set(hspace=0.08, wspace=0.05)

@@ -9,7 +9,7 @@ from typing import Any
 
 
 def as_text(cell: Any) -> str:
-    return "" if cell is None or cell != cell else str(cell).strip()
+    return "" if cell is None or cell != cell else str(cell).replace("\xa0", " ").strip()
 
 
 def _listed(text: str) -> Any:
@@ -28,7 +28,9 @@ def read_options(row: dict[str, Any]) -> tuple[str, ...]:
     if isinstance(given, str):
         given = _listed(given.strip()) if given.strip() else None
     if given is None:
-        given = [row.get(letter) for letter in ascii_uppercase]
+        # A column such as "N", well past the last option, is something else.
+        used = re.match("x*(?:-x+)*", "".join("x" if letter in row else "-" for letter in ascii_uppercase))
+        given = [row.get(letter) for letter in ascii_uppercase[: used.end() if used else 0]]
     elif isinstance(given, dict):
         by_letter = {str(name).upper(): option for name, option in given.items()}
         given = given.get("text") or [by_letter.get(letter) for letter in ascii_uppercase]

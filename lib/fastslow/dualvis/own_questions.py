@@ -14,6 +14,7 @@ from fastslow import tables
 from fastslow.dualvis.answer_key import as_text, read_answers, read_options
 from fastslow.dualvis.items import Item, Question
 from fastslow.pictures import open_picture, pixel_hash
+from fastslow.store import digest
 from fastslow.tables import Place
 
 MAX_CHARACTERS = 20_000
@@ -21,7 +22,7 @@ ALIASES = {
     "question": "question|question text",
     "choices": "choices|options",
     "answer": "answer|correct answer|answer key",
-    "image": "image|picture|image path|image file",
+    "image": "(?:image|img|picture|photo)(?:s| path| file| name| filename| file name| url)?",
     "hint": "hint|context",
     "id": "id|item",
     "subject": "subject",
@@ -73,9 +74,13 @@ def _dataset_rows(data: Any, split: str) -> list[Place]:
         raise ValueError(f"The dataset is over the limit of {tables.MAX_ROWS:,} rows.")
     source = dict(zip(tables.columns(data.column_names, _naming, "The dataset"), data.column_names, strict=True))
     source.pop("", None)
+    if pictured := [name for name, feature in data.features.items() if isinstance(feature, datasets.Image)]:
+        if len(pictured) > 1:
+            raise ValueError(f"A question has at most one picture, but the dataset has {', '.join(pictured)}.")
+        source["image"] = pictured[0]
     data = data.with_format(None).select_columns(list(source.values()))
     image, labels = source.get("image"), data.features.get(source.get("answer"))
-    if image and isinstance(data.features[image], datasets.Image):
+    if pictured:
         data = data.cast_column(image, datasets.Image(decode=False))
     rows = []
     for at, cells in enumerate(data):
@@ -139,5 +144,7 @@ def items(data: Any, n: int | None, split: str) -> list[Item]:
         except (OSError, ValueError, AttributeError, Image.DecompressionBombError) as error:
             raise ValueError(f"{place}: its image cannot be used: {error}") from None
         question = Question(as_text(row["question"]), choices, letter, as_text(row.get("hint")), picture)
-        found.append(Item.of(name, question, pixels, as_text(row.get("subject"))))
+        # The text's usual hash ignores spacing, which can matter in a reader's questions, about code for example.
+        exact = digest(pixels, question.text, question.hint, choices)
+        found.append(Item.of(name, question, exact, as_text(row.get("subject"))))
     return found

@@ -10,9 +10,9 @@ import pandas as pd
 from fastslow import tables
 from fastslow.dualvis.answer_key import as_text
 from fastslow.dualvis.protocol import STAGES
+from fastslow.dualvis.scoring import COLUMNS
 
 REQUIRED = {"item", "stage", "confidence", "correct"}
-OPTIONAL = {"answer", "status", "cluster", "subject", "text", "input_tokens", "output_tokens", "cost", "seconds"}
 STAGE_NAMES = {tables.words(name): name for name in STAGES} | {
     "bl": "baseline",
     "s1": "fast",
@@ -27,7 +27,7 @@ TRUTHS = dict.fromkeys(("true", "yes", "y", "t", "1", "1.0"), True) | dict.fromk
 
 def _naming(header: str) -> str:
     name = header.replace(" ", "_")
-    return name if name in REQUIRED | OPTIONAL else ""
+    return name if name in COLUMNS else ""
 
 
 def _stage(text: str) -> str:
@@ -96,4 +96,4 @@ def read_results(results: pd.DataFrame | str | Path) -> pd.DataFrame:
     if len(twice := frame[frame.duplicated(["item", "stage"])]):
         item, stage = twice.iloc[0][["item", "stage"]]
         raise ValueError(f"{source} {twice.index[0]}: item {item!r} has a second {stage} row. Give one run at a time.")
-    return frame.reset_index(drop=True)
+    return frame[[name for name in COLUMNS if name in frame]].reset_index(drop=True)

@@ -4,9 +4,12 @@ The paper gives its prompts in outline only, so these are reconstructions. As th
 that is shown the picture, the question and the earlier replies that it needs.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from string import Formatter, ascii_uppercase
+
+from PIL.Image import Image
 
 from fastslow.answers import read_choice
 from fastslow.dualvis.items import Question
@@ -66,7 +69,12 @@ class Stage:
         )
         prompt = f"{question.hint}\nQuestion: {question.text}\nChoices:\n{options}".lstrip()
         first = read_choice(replies.get("fast"), question.choices).answer
-        return prompt + self.instruction.format(**replies), self.form(letters, first)
+        instruction = self.instruction
+        if not question.picture:
+            instruction = re.sub(
+                r"Look at the image(?:,| and) (\w)|visual ", lambda cut: (cut[1] or "").upper(), instruction
+            )
+        return prompt + instruction.format(**replies), self.form(letters, first)
 
 
 QUICK = "Look at the image and answer quickly and intuitively."
@@ -99,7 +107,7 @@ STAGES = {
 }
 ROTATIONS = tuple(name for name, stage in STAGES.items() if stage.rotation)
 
-EXAMPLE = Question("[question]", ("[first]", "[second]", "[third]", "[fourth]"), "A", "[hint]")
+EXAMPLE = Question("[question]", ("[first]", "[second]", "[third]", "[fourth]"), "A", "[hint]", picture=Image)
 
 
 def template(name: str) -> tuple[str, Form]:

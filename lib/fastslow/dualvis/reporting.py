@@ -4,6 +4,7 @@ import json
 from importlib.metadata import version
 from pathlib import Path
 
+import matplotlib
 import pandas as pd
 
 from fastslow import claims, page, tables
@@ -49,6 +50,7 @@ def _methods(settings: dict, records: pd.DataFrame, change: pd.Series, bins: int
     )
 
 
+@matplotlib.rc_context()  # the caller keeps their own plot style
 def report(
     records: pd.DataFrame | str | Path, out: str | Path, bins: int = 10, cutoff: float = 0.9, margin: float = 0.04
 ) -> Path:

@@ -73,7 +73,7 @@ def _candidates(entry: dict[str, str]) -> list[Question]:
     rows, pictured, by_text = _hub_split(entry["split"])
     # Hub rows have no id, and one text recurs with other pictures.
     places = by_text.get(entry["text_hash"], []) if entry["pixel_hash"] else [pictured[int(entry["row"])]]
-    return [question(row, partial(open_picture, row["image"]["bytes"])) for row in map(rows.__getitem__, places)]
+    return [question(rows[at], partial(lambda at: open_picture(rows[at]["image"]["bytes"]), at)) for at in places]
 
 
 def _identity(entry: dict[str, str]) -> str:

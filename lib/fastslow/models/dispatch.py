@@ -39,13 +39,13 @@ def dispatch(
     conversations: Iterable[Conversation],
     call: Callable[[Request], Reply],
     concurrency: int,
-    max_cost: float | None,
+    budget: Budget,
     stopping: threading.Event,
 ) -> None:
     waiting = ((conversation, request) for conversation in conversations if (request := next(conversation, None)))
     ready: deque[tuple[Conversation, Request]] = deque()
     flying: dict[Future[Reply], Conversation] = {}
-    budget, failures = Budget(max_cost), 0
+    failures = 0
     with ThreadPoolExecutor(concurrency) as pool:
         try:
             while True:
@@ -74,8 +74,9 @@ def dispatch(
             for future, conversation in flying.items():
                 if not future.exception():
                     resume(conversation, future.result())
+                    budget.spent += future.result().cost or 0
     if ready:
         raise EndpointError(
-            f"Stopped at the spending cap: {budget.spent:.4g} spent of max_cost={max_cost}. "
-            "Finished replies are stored: run again to continue."
+            f"Stopped at the spending cap: {budget.spent:.4g} spent of max_cost={budget.cap}. "
+            "Finished replies are stored: to continue, run the command again or give another cap."
         )

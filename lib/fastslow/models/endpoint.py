@@ -8,18 +8,24 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from email.utils import mktime_tz, parsedate_tz
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
 from fastslow.models.completions import EndpointError, error_in, failure_status, read_completion
-from fastslow.models.dispatch import dispatch
+from fastslow.models.dispatch import Budget, dispatch
 from fastslow.models.forms import FAILURES, Conversation, Reply, Request, ask_for_form
 from fastslow.pictures import as_png
 
 KEY_VARIABLES = {"openrouter.ai": "OPENROUTER_API_KEY", "api.openai.com": "OPENAI_API_KEY"}
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 LONGEST_WAIT = 120  # seconds; a server that asks for more is asked again on the next run
+
+
+@cache
+def _budget(base_url: str, max_cost: float | None) -> Budget:
+    """One for all of a process's runs with this cap, as a chapter makes several."""
+    return Budget(max_cost)
 
 
 @dataclass(frozen=True)
@@ -77,7 +83,9 @@ class Endpoint:
     def converse(self, conversations: Iterable[Conversation]) -> None:
         caller = Caller(self, self._api_key())
         with caller.client:
-            dispatch(conversations, caller.reply, self.concurrency, self.max_cost, caller.stopping)
+            dispatch(
+                conversations, caller.reply, self.concurrency, _budget(self.base_url, self.max_cost), caller.stopping
+            )
 
 
 class Caller:

@@ -22,7 +22,9 @@ class PlainEngine:
         self.sees = hasattr(config, "vision_config")
         kind = transformers.AutoModelForImageTextToText if self.sees else transformers.AutoModelForCausalLM
         self.model = kind.from_pretrained(folder, dtype=dtype).to(device).eval()
-        self.processor = transformers.AutoProcessor.from_pretrained(folder)
+        # SmolVLM2's own processor adds only video, for which it needs torchvision.
+        processor = transformers.Idefics3Processor if config.model_type in TILED else transformers.AutoProcessor
+        self.processor = processor.from_pretrained(folder)
         self.tokenizer = getattr(self.processor, "tokenizer", self.processor)
         self.device = device
         self.image_options = {"do_image_splitting": split_images} if config.model_type in TILED else {}

@@ -16,19 +16,26 @@ class PackedLinear(nn.Module):
         self.bias = None if layer.bias is None else layer.bias.detach().to(dtype)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        if inputs.numel() == inputs.shape[-1]:
-            # A lone row takes another kernel, which rounds differently.
-            return self(torch.cat([inputs, inputs]))[:1]
-        return torch.ops.mkldnn._linear_pointwise(inputs.to(self.dtype), self.packed, self.bias, "none", [], "").float()
+        # oneDNN keeps a compiled kernel for each row count, so few counts must occur or memory grows by gigabytes.
+        # One row is never among them: its kernel rounds differently.
+        rows = inputs.flatten(0, -2).to(self.dtype)
+        count = len(rows)
+        if spare := -count % (2 if count <= 16 else 8 if count <= 256 else 32):
+            rows = nn.functional.pad(rows, (0, 0, 0, spare))
+        products = torch.ops.mkldnn._linear_pointwise(rows, self.packed, self.bias, "none", [], "")
+        return products[:count].float().view(*inputs.shape[:-1], -1)
 
 
 class CastLinear(nn.Module):
+    """PyTorch's own product, for GPUs and for processors other than x86."""
+
     def __init__(self, layer: nn.Linear, dtype: torch.dtype) -> None:
         super().__init__()
-        self.layer = layer.to(dtype)
+        self.weight = layer.weight.detach().to(dtype)
+        self.bias = None if layer.bias is None else layer.bias.detach().to(dtype)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return self.layer(inputs.to(self.layer.weight.dtype)).float()
+        return nn.functional.linear(inputs.to(self.weight.dtype), self.weight, self.bias).float()
 
 
 class Int8Linear(nn.Module):
