@@ -11,6 +11,9 @@ parts:
       - file: replication
       - file: confidence
       - file: selective
+  - caption: "Part III: Architecture"
+    chapters:
+      - file: sequences
   - caption: Manual
     chapters:
       - file: rerunning

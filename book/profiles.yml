@@ -10,6 +10,7 @@ quick:
     replication: {data: generated, n: 36, controls_n: 18}
     confidence: {data: generated, n: 36, validation_n: 27}
     selective: {data: generated, n: 36, validation_n: 27}
+    sequences: {data: generated, rounds: 12}
 
 paper:
   about: >-

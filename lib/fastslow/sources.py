@@ -55,3 +55,10 @@ DUALVIS = {
 # Its questions are checked one by one against results/scienceqa-manifest.csv.
 SCIENCEQA_HUB = "derek-thomas/ScienceQA"
 SCIENCEQA_REVISION = "f18b0a70359ebfb41f658fd564208d0355b013f4"
+
+GAME24 = Source(
+    "game24/24.csv",
+    "https://raw.githubusercontent.com/princeton-nlp/tree-of-thought-llm/"
+    "ab400345c5ea39d28ea6d7d3be0e417b11113c87/src/tot/data/24/24.csv",
+    "b9f12b3e36d987a3c714c4cef17d89a137d7c59da26532fcfb93b4821d8111b5",
+)

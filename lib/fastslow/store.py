@@ -9,6 +9,7 @@ import json
 import os
 import platform
 import re
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -126,6 +127,12 @@ class Entry:
             f"{self.folder}/{re.sub(r'[^a-z0-9]+', '-', self.label.lower())[-80:].strip('-')}-{digest(self.key)}.jsonl"
         )
 
+    @property
+    def weights(self) -> Path:
+        """The safetensors file that goes with this key: beside the stored result, or where a new one would be."""
+        unseen = (own_folder() / self.name).exists() or not self.read()
+        return ((own_folder() if unseen else PUBLISHED) / self.name).with_suffix(".safetensors")
+
     def read(self) -> dict[str, Row]:
         """Results by id, each with how it was `made`. The reader's own come before the published ones."""
         ignore_published = self.model_run and _mode() == "own"
@@ -165,10 +172,10 @@ class Entry:
 
             yield put
 
-    def once(self, compute: Callable[[], Row]) -> Row:
+    def once(self, compute: Callable[[], Row], packages: tuple[str, ...] = ()) -> Row:
         """The key's single result, computed if it is not stored."""
         if not self.read():
-            with self.writing() as put:
+            with self.writing(packages) as put:
                 if not self.read():
                     put("result", compute())
         return self.read()["result"]
@@ -186,10 +193,13 @@ def publish() -> list[str]:
         with _lock(source):
             if lines := read_lines(source):
                 target.parent.mkdir(parents=True, exist_ok=True)
+                if (weights := source.with_suffix(".safetensors")).exists():
+                    shutil.copyfile(weights, target.with_suffix(".safetensors"))
                 merged = [*(read_lines(target) or lines[:1]), *lines[1:]]
                 partial = target.with_suffix(".partial")
                 partial.write_text("".join(json.dumps(line, separators=(",", ":")) + "\n" for line in merged))
                 partial.replace(target)
                 moved.append(target.relative_to(PUBLISHED).as_posix())
             source.unlink()
+            source.with_suffix(".safetensors").unlink(missing_ok=True)
     return moved

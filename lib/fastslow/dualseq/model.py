@@ -1,0 +1,125 @@
+"""Both dual-sequence architectures and both single-sequence baselines, from one set of blocks.
+
+Each stream has one slot for every timestamp. The streams differ only in their `View`: which slots a slot sees, and at
+what positions. Training and cached decoding share every line here, and differ only in the views that they pass.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import gelu
+
+# The stream that predicts, and the stream that it consults.
+ARCHITECTURES = {
+    "output_priority": ("S", "T"),
+    "thought_priority": ("T", "S"),
+    "t_only": ("T", None),
+    "s_only": ("S", None),
+}
+Cache = dict[nn.Module, Tensor]  # for each attention: key or value, row, head, slot, feature
+
+
+@dataclass(frozen=True)
+class Config:
+    vocabulary: int
+    architecture: str = "thought_priority"
+    width: int = 160
+    heads: int = 5
+    layers: int = 4  # of the stream that predicts
+    consulted_layers: int = 1
+
+    def __post_init__(self) -> None:
+        if self.architecture not in ARCHITECTURES:
+            raise ValueError(f"architecture must be one of {', '.join(ARCHITECTURES)}.")
+        if self.width % (2 * self.heads) or min(self.layers, self.consulted_layers) < 1:
+            raise ValueError("width must be a multiple of twice the heads, and each stream needs a layer.")
+
+
+class View(NamedTuple):
+    positions: Tensor  # row, token: the timestamp in T, the depth in S. In a cache, also where the token is written
+    sees: Tensor  # row, token, slot
+
+
+def views(depth: Tensor, leaves: Tensor) -> dict[str, View]:
+    """For whole traces: in S, the token at time t sees slot j when j <= t < leaves[j]."""
+    time = torch.arange(depth.shape[1], device=depth.device)
+    causal = (time <= time[:, None])[None]
+    return {"T": View(time[None], causal), "S": View(depth, causal & (time[:, None] < leaves[:, None]))}
+
+
+def rotate(features: Tensor, positions: Tensor) -> Tensor:
+    half = features.shape[-1] // 2
+    angles = positions[:, None, :, None] * 1000 ** -(torch.arange(half, device=features.device) / half)
+    cos, sin, (x, y) = angles.cos().to(features.dtype), angles.sin().to(features.dtype), features.chunk(2, -1)
+    return torch.cat([x * cos - y * sin, x * sin + y * cos], -1)
+
+
+class Attention(nn.Module):
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.heads = config.heads
+        self.norm = nn.LayerNorm(config.width)
+        self.query, self.key, self.value, self.out = (nn.Linear(config.width, config.width, bias=False) for _ in "qkvo")
+
+    def split(self, states: Tensor) -> Tensor:
+        return states.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+
+    def forward(
+        self, states: Tensor, source: Tensor | None, view: View, positions: Tensor, cache: Cache | None
+    ) -> Tensor:
+        """Attend to the stream itself, or with `source` to the other one."""
+        normed = self.norm(states)
+        source = normed if source is None else source
+        query, key = rotate(torch.stack([self.split(self.query(normed)), self.split(self.key(source))]), positions)
+        value = self.split(self.value(source))
+        if cache is not None:
+            # A removal needs no work here: the next tokens of S overwrite the slots above the stack.
+            rows = torch.arange(len(states), device=states.device)
+            cache[self][:, rows, :, view.positions[:, 0]] = torch.stack([key, value], 1)[:, :, :, 0]
+            key, value = cache[self][..., : view.sees.shape[-1], :]
+        # Written out: on short traces in bfloat16, PyTorch's fused attention trains three times slower on a CPU.
+        scores = query * query.shape[-1] ** -0.5 @ key.mT
+        seen = scores.masked_fill(~view.sees[:, None], -torch.inf).softmax(-1) @ value
+        return states + self.out(seen.transpose(1, 2).flatten(2))
+
+
+class Block(nn.Module):
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.attention, self.norm = Attention(config), nn.LayerNorm(config.width)
+        self.up = nn.Linear(config.width, 4 * config.width, bias=False)
+        self.down = nn.Linear(4 * config.width, config.width, bias=False)
+
+    def forward(self, states: Tensor, view: View, cache: Cache | None) -> Tensor:
+        states = self.attention(states, None, view, view.positions, cache)
+        return states + self.down(gelu(self.up(self.norm(states))))
+
+
+class DualModel(nn.Module):
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.config = config
+        self.main, self.consulted = ARCHITECTURES[config.architecture]
+        self.embedding = nn.Embedding(config.vocabulary, config.width)
+        self.blocks = nn.ModuleList(Block(config) for _ in range(config.layers))
+        self.norm, self.head = nn.LayerNorm(config.width), nn.Linear(config.width, config.vocabulary)
+        if self.consulted:
+            self.consulted_blocks = nn.ModuleList(Block(config) for _ in range(config.consulted_layers))
+            self.consulted_norm, self.cross = nn.LayerNorm(config.width), Attention(config)
+
+    def forward(self, tokens: Tensor, streams: dict[str, View], cache: Cache | None = None) -> Tensor:
+        """Logits for the action that follows each token."""
+        other = self.embedding(tokens)
+        states = self.blocks[0](other, streams[self.main], cache)
+        if self.consulted:
+            for block in self.consulted_blocks:
+                other = block(other, streams[self.consulted], cache)
+            # Timestamps are the only positions that the two streams share.
+            states = self.cross(
+                states, self.consulted_norm(other), streams[self.consulted], streams["T"].positions, cache
+            )
+        for block in self.blocks[1:]:
+            states = block(states, streams[self.main], cache)
+        return self.head(self.norm(states))

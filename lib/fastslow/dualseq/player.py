@@ -1,0 +1,47 @@
+"""A slider that steps through an attempt, with T beside S. It needs no server."""
+
+from dataclasses import dataclass
+
+from fastslow.dualseq import game24
+from fastslow.dualseq.semantics import ACTIONS, END, EOS, replay
+from fastslow.dualseq.solver import Attempt, sentences
+from fastslow.page import text
+
+ON_INPUT = (
+    "for (const line of this.closest('.fs-player').querySelectorAll('[data-written]')) {"
+    "line.classList.toggle('fs-unwritten', +line.dataset.written > +this.value);"
+    "line.classList.toggle('fs-removed', +line.dataset.removed <= +this.value); }"
+)
+
+
+@dataclass
+class Player:
+    attempt: Attempt
+    caption: str
+
+    def _repr_html_(self) -> str:
+        tokens, leaves = self.attempt.tokens, replay(self.attempt.tokens).leaves
+        alone = (*ACTIONS, END)
+        starts = [
+            time
+            for time in range(game24.PROMPT_LENGTH, len(tokens))
+            if time == game24.PROMPT_LENGTH or tokens[time] in alone or tokens[time - 1] in (*alone, EOS)
+        ]
+        steps = {time: step for step, time in enumerate(starts, 1)}
+        thought, output = [], []
+        for start, end in zip(starts, [*starts[1:], len(tokens)], strict=True):
+            is_action = tokens[start] in ACTIONS
+            removed = len(starts) + 1 if is_action else steps.get(leaves[start], len(starts) + 1)
+            line = (
+                f'<div class="{"fs-removed" * (removed <= len(starts))}" data-written="{steps[start]}" '
+                f'data-removed="{removed}">{text(" ".join(sentences(tokens[start:end])))}</div>'
+            )
+            thought.append(line)
+            output += [] if is_action else [line]
+        return (
+            f'<div class="fs-player"><p class="fs-caption">{text(self.caption)}</p>'
+            f'<input type="range" aria-label="Step" min="0" max="{len(starts)}" value="{len(starts)}" '
+            f'oninput="{text(ON_INPUT)}">'
+            f'<div class="fs-pair"><div><b>Thought T</b>{"".join(thought)}</div>'
+            f"<div><b>Output S</b>{''.join(output)}</div></div></div>"
+        )
