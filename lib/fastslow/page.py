@@ -24,7 +24,8 @@ def show(*exhibits: object) -> None:
 
 
 def settings(**values: object) -> None:
-    say("This page was made with " + ", ".join(f"`{name}` = {literal(value)}" for name, value in values.items()) + ".")
+    used = ", ".join(literal(f"{name} = {value}") for name, value in values.items())
+    say(f"<small>Parameters: {used}.</small>")
 
 
 def text(value: object) -> str:

@@ -13,7 +13,6 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from fastslow import page
 
@@ -62,7 +61,7 @@ def panels(count: int = 1, height: float = 3.2, **sharing: Any) -> tuple[Figure,
 
 
 def as_percent(axis: Any, symbol: str = "%") -> None:
-    axis.set_major_formatter(PercentFormatter(1, decimals=None, symbol=symbol))
+    axis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):zg}{symbol}".replace("-", "−"))
 
 
 def _reach(rows: pd.DataFrame, centre: str) -> np.ndarray:
@@ -73,8 +72,9 @@ def intervals(axes: Axes, rows: pd.DataFrame, label: str, hue: str | None = None
     """A dot and its interval for each row. A `reported` column adds the paper's values as crosses."""
     labels = list(dict.fromkeys(rows[label]))
     groups = list(rows.groupby(hue, sort=False)) if hue else [(None, rows)]
+    dodge = 0.22 if len(rows) > len(labels) else 0
     for at, (name, group) in enumerate(groups):
-        places = group[label].map(labels.index) + (at - (len(groups) - 1) / 2) * 0.22
+        places = group[label].map(labels.index) + (at - (len(groups) - 1) / 2) * dodge
         colour = COLOURS.get(name or "", OTHERS[at % len(OTHERS)])
         style = {"fmt": MARKERS[at % len(MARKERS)], "color": colour, "markersize": 5}
         axes.errorbar(group["estimate"], places, xerr=_reach(group, "estimate"), label=name, **style)

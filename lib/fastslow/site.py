@@ -76,7 +76,7 @@ def _gather_claims(notebooks: dict[str, Path], source: Path) -> None:
             table = claims.table(frame, f"Evidence: {' and '.join(frame['evidence'].unique())}.")._repr_html_()
             table = table.replace("\n", " ")
             sections.append(
-                f"**[]({chapter}.ipynb)**\n\n<details><summary>{len(found)} claims: "
+                f"**[]({chapter}.ipynb)**\n\n<details open><summary>{len(found)} claims: "
                 f"{tally}</summary>{table}</details>\n"
             )
         rows += found

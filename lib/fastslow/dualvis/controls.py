@@ -12,6 +12,8 @@ from fastslow.dualvis.runner import run
 
 WORDINGS = {"quick": "fast", "careful": "baseline"}
 CELLS = ("quick, with", "quick, after", "careful, with", "careful, after")
+# ScienceQA accuracy, as reported on the model cards.
+CARDS = {"HuggingFaceTB/SmolVLM-500M-Instruct": 0.797, "HuggingFaceTB/SmolVLM-256M-Instruct": 0.736}
 CARD_STEPS = ("ours", "greedy", "card's prompt", "tiled picture")
 
 
@@ -80,7 +82,7 @@ def wording_effects(items: pd.DataFrame, bins: int = 10) -> pd.DataFrame:
 
 
 def towards_model_card(model: str, n: int, tiled_n: int, **settings: Any) -> pd.DataFrame:
-    """Which ScienceQA answers are right at each of `CARD_STEPS`."""
+    """Accuracy on ScienceQA at each of `CARD_STEPS`, and its change from the step before."""
     items = {item.name: item for item in load_items("scienceqa", n)}
 
     def likeliest(records: pd.DataFrame, stage: str) -> pd.Series:
@@ -90,12 +92,15 @@ def towards_model_card(model: str, n: int, tiled_n: int, **settings: Any) -> pd.
         )
 
     plain = run(model, "scienceqa", n, stages=["fast", "card"], **settings)
-    settings["split_images"] = True
-    tiled = run(model, "scienceqa", tiled_n, stages=["card"], **settings)
-    steps = (
-        analysis.by_item(plain)["fast_correct"],
-        likeliest(plain, "fast"),
-        likeliest(plain, "card"),
-        likeliest(tiled, "card"),
+    steps = [analysis.by_item(plain)["fast_correct"], likeliest(plain, "fast"), likeliest(plain, "card")]
+    if tiled_n:
+        settings["split_images"] = True
+        steps.append(likeliest(run(model, "scienceqa", tiled_n, stages=["card"], **settings), "card"))
+    right = pd.DataFrame({f"{name}_correct": each.astype(float) for name, each in zip(CARD_STEPS, steps, strict=False)})
+    names = CARD_STEPS[: len(steps)]
+    return pd.DataFrame(
+        {"setting": after}
+        | analysis.accuracy(right[f"{after}_correct"])
+        | {"step": analysis.accuracy_change(right, after, before)}
+        for before, after in zip(names[:1] + names, names, strict=False)
     )
-    return pd.DataFrame({f"{name}_correct": right.astype(float) for name, right in zip(CARD_STEPS, steps, strict=True)})

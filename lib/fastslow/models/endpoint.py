@@ -135,7 +135,8 @@ class Caller:
         }
 
     def _redact(self, text: str) -> str:
-        return text.replace(self.api_key, "[key]") if self.api_key else text
+        # A local server's placeholder key, such as "none", is no secret and may be a word of the reply.
+        return text.replace(self.api_key, "[key]") if self.api_key and len(self.api_key) >= 8 else text
 
     def _attempt(self, body: dict[str, Any], request: Request) -> tuple[Reply, float | None]:
         """One request's outcome, and how long the server asks us to wait before another."""
@@ -159,7 +160,7 @@ class Caller:
         else:
             if not (problem := error_in(completion)):
                 reply = read_completion(completion, request.form, self.endpoint.prices)
-                return replace(reply, text=self._redact(reply.text)) if len(self.api_key or "") > 11 else reply, None
+                return replace(reply, text=self._redact(reply.text)), None
             inner = str(problem.get("code")) if isinstance(problem, dict) else ""
             detail = self._redact(json.dumps(problem))
             status = failure_status(int(inner) if inner.isdigit() else 200, detail, temporary=False)
