@@ -12,7 +12,7 @@ import torch
 import transformers
 
 from fastslow import dualvis
-from fastslow.dualvis import analysis, generated, protocol
+from fastslow.dualvis import analysis, generated, protocol, runner, verification
 from fastslow.models import LocalModel, weights
 from fastslow.models.forms import Request, Text
 
@@ -56,6 +56,15 @@ def test_a_reply_depends_on_neither_its_batch_nor_the_other_stages(monkeypatch, 
     alone = fresh_run(monkeypatch, tmp_path / "b", n=2, precision=precision, stages=["final"], batch_size=1)
     assert len(alone) == 6
     assert alone.to_dict("index") == together.loc[alone.index].to_dict("index")
+
+
+def test_verifying_passes_a_stored_reply_and_fails_a_changed_one(monkeypatch, tmp_path):
+    fresh_run(monkeypatch, tmp_path, n=1, stages=["fast"])
+    run, items = runner.Run(LocalModel(SMALL), ["fast"], 0.3, 0), generated.items("test", 1)
+    assert verification.compare(run, items, "").outcome == "ok"
+    (row,) = run.rows["fast"].values()
+    row["probabilities"][0] += 0.2
+    assert verification.compare(run, items, "").outcome == "FAILED"
 
 
 def test_the_seed_changes_sampled_text(monkeypatch, tmp_path):

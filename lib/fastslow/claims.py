@@ -92,9 +92,13 @@ def table(claims: pd.DataFrame, caption: str) -> Table:
         result = {**row, "estimate": row["ours"]}
         return "" if pd.isna(row["ours"]) else wording.with_interval(result, lambda value: figure(value, row))
 
+    def outcome(row: Result) -> str:
+        by_equivalence = row["verdict"] == "contradicted" and row["p_adjusted"] >= wording.ALPHA
+        return f"contradicted: within ±{row['margin']:g}" if by_equivalence else str(row["verdict"])
+
     columns = {
         "Claim": lambda row: f"{row['model']}: {row['claim']}",
-        "Verdict": lambda row: row["verdict"],
+        "Verdict": outcome,
         "Reported": lambda row: figure(row["reported"], row),
         "Ours (95% interval)": ours,
         "Holm p": lambda row: "" if pd.isna(row["p_adjusted"]) else wording.pvalue(row["p_adjusted"]),

@@ -39,7 +39,7 @@ def _local_runs() -> list[Run]:
     ]
 
 
-def _compare(run: Run, items: list[Item], what: str) -> Check:
+def compare(run: Run, items: list[Item], what: str) -> Check:
     pairs: list[tuple[store.Row, Reply]] = []
 
     def again(item: Item) -> Conversation:
@@ -82,6 +82,6 @@ def verify(sample: int) -> Iterator[Check]:
             ]
             try:
                 if [item.load() for item in stored]:
-                    yield _compare(run, stored, f"{label}, {data} {split}")
+                    yield compare(run, stored, f"{label}, {data} {split}")
             except MissingData:
                 yield Check("skipped", f"{label}, {data} {split}: the questions could not be fetched")
