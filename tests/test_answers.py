@@ -96,6 +96,7 @@ def test_choices(text, answer, confidence):
         (["red", "cannot be determined"], "Answer: A\nConfidence: 50%", "A"),
         (["north", "north-east"], "It points north-east.", "B"),
         (["E. coli", "yeast"], "Answer: E. coli", "A"),
+        (["the red one", "the blue one"], "Blue.", "B"),
         (["safe", "not safe"], "Answer: not safe", "B"),
     ],
 )

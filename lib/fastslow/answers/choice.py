@@ -162,7 +162,7 @@ def read_choice(text: str | None, choices: Sequence[str]) -> Reading:
     text = visible(text or "")
     plain = [visible(str(choice)).lower().rstrip(".") for choice in choices]
     options = {
-        letter: re.sub("^(?:the|an?) (?=..)", "", option)
+        letter: re.sub(r"^the (\w+) one$|^(?:the|an?) (?=..)", r"\1", option)
         for letter, option in zip(ascii_uppercase, plain, strict=False)
     }
     statements = list(_statements(text, options))
