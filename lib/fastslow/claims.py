@@ -74,8 +74,9 @@ class Ledger:
 
     def record(self) -> None:
         """Show the claims, and leave them in the notebook for the build to find."""
-        rows = self.frame().astype(object).where(self.frame().notna(), None).to_dict("records")
-        display(table(self.frame(), "The claims that this chapter tests."), metadata={METADATA_KEY: rows})
+        frame = self.frame()
+        rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
+        display(table(frame, "The claims that this chapter tests."), metadata={METADATA_KEY: rows})
 
 
 def as_frame(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:

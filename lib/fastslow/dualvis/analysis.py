@@ -5,6 +5,7 @@ it needs, and says how many in `n`. A figure that those items cannot give is NaN
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -49,13 +50,8 @@ def outcome(compute: Callable[..., stats.Interval], *arguments: Any, **options: 
         result = compute(*arguments, **options)
     except stats.Undefined:
         return dict.fromkeys(FIGURES, np.nan) | {"n": 0}
-    return dict(
-        zip(
-            FIGURES,
-            (result.estimate, result.low, result.high, result.n, getattr(result, "pvalue", np.nan)),
-            strict=True,
-        )
-    )
+    interval = {"estimate": result.estimate, "low": result.low, "high": result.high, "n": result.n}
+    return interval | {"p": getattr(result, "pvalue", np.nan)}
 
 
 def by_cluster(items: pd.DataFrame, compute: Callable[..., stats.Interval], *arguments: Any) -> dict[str, float]:
@@ -81,7 +77,9 @@ def quality(confidence: pd.Series, correct: pd.Series, bins: int = 10) -> dict[s
     found["auroc"] = outcome(calibration.auroc_interval, confidence, correct)
     for name, row in found.items():
         # Too few items for an interval can still be enough for the value.
-        if not row["n"] and len(correct) and (name not in ("gap", "auroc") or correct.nunique() == 2):
+        if row["n"]:
+            continue
+        with suppress(stats.Undefined):
             single = (
                 calibration.auroc(confidence, correct)
                 if name == "auroc"
@@ -138,10 +136,10 @@ def effect(items: pd.DataFrame) -> pd.Series:
 def effect_difference(a: pd.DataFrame, b: pd.DataFrame, margin: float = 0.04) -> dict[str, float]:
     """Does deliberation do more for `a` than for `b`? Paired over the items that both have."""
     both = a.assign(first=effect(a), second=effect(b)).dropna(subset=["first", "second"])
-    pair = (both["first"], both["second"])
     # With no spread at all, a t-test would take a handful of items for certainty.
-    if (pair[0] - pair[1]).nunique() < 2:
-        both, pair = both[:0], (pair[0][:0], pair[1][:0])
+    if (both["first"] - both["second"]).nunique() < 2:
+        both = both[:0]
+    pair = (both["first"], both["second"])
     return (
         outcome(stats.paired_t, *pair)
         | by_cluster(both, stats.paired_bootstrap, *pair)

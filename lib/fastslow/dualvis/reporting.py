@@ -60,10 +60,10 @@ def report(
     Returns the path of report.html, which shows them all.
     """
     settings = dict(records.attrs) if isinstance(records, pd.DataFrame) else {}
-    folder, source = Path(out), records
-    if isinstance(source, str | Path) and Path(source).resolve().parent == folder.resolve():
+    folder = Path(out)
+    if isinstance(records, str | Path) and Path(records).resolve().parent == folder.resolve():
         raise ValueError("The report could overwrite its own input. Give it a folder of its own.")
-    records = read_results(source)
+    records = read_results(records)
     items = analysis.by_item(records)
     models = {exhibits.short_name(settings.get("model", "model")): items}
     tests = claims.adjusted(analysis.contrasts(items, bins, margin))
