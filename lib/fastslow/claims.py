@@ -60,6 +60,24 @@ class Ledger:
             identity, model, claim, result, p=result["p"], p_adjusted=result["p_adjusted"], verdict=outcome, **fields
         )
 
+    def equivalence(self, identity: str, model: str, claim: str, result: Result, margin: float) -> None:
+        """A claim that a difference is within ±margin. `result` is that of a TOST."""
+        outside = result["low"] > margin or result["high"] < -margin
+        outcome = "supported" if result["p"] < wording.ALPHA else "contradicted" if outside else "inconclusive"
+        self._add(identity, model, claim, result, p=result["p"], p_adjusted=result["p"], margin=margin, verdict=outcome)
+
+    def goal(self, identity: str, model: str, claim: str, result: Result, bound: float, side: int) -> None:
+        """A goal of ours: a figure above (`side` = +1) or below (−1) a bound. Its whole interval must decide."""
+        ends = [side * (result[end] - bound) for end in ("low", "high")]
+        outcome = (
+            "supported"
+            if all(end >= 0 for end in ends)
+            else "contradicted"
+            if all(end < 0 for end in ends)
+            else "inconclusive"
+        )
+        self._add(identity, model, claim, result, verdict=outcome)
+
     def family(self, *claims: tuple[str, str, str, Result, int]) -> None:
         """Several conclusions, adjusted together."""
         results = adjusted(pd.DataFrame([dict(claim[3]) for claim in claims])).to_dict("records")
@@ -94,7 +112,9 @@ def table(claims: pd.DataFrame, caption: str) -> Table:
         return "" if pd.isna(row["ours"]) else wording.with_interval(result, lambda value: figure(value, row))
 
     def outcome(row: Result) -> str:
-        by_equivalence = row["verdict"] == "contradicted" and row["p_adjusted"] >= wording.ALPHA
+        by_equivalence = (
+            row["verdict"] == "contradicted" and row["p_adjusted"] >= wording.ALPHA and abs(row["ours"]) < row["margin"]
+        )
         return f"contradicted: within ±{row['margin']:g}" if by_equivalence else str(row["verdict"])
 
     columns = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from html import escape
 from inspect import cleandoc
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import pandas as pd
 from IPython.display import Markdown, display
 
+from fastslow import wording
 from fastslow.wording import literal
 
 Column = str | Callable[[Any], str]  # a column's name, or a function of the row
@@ -59,6 +61,33 @@ class Table:
             '<div class="fs-scroll" tabindex="0">'
             f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div></div>"
         )
+
+
+def tests_table(
+    tests: pd.DataFrame,
+    caption: str,
+    *labels: str,
+    form: Callable[[Any, float], str] = lambda _, value: wording.points(value),
+    clusters: str = "wording",
+) -> Table:
+    """Differences with whichever tests their rows hold. `form` writes a row's figure, by default in points."""
+
+    def probability(name: str) -> Column:
+        return lambda row: "" if pd.isna(row[name]) else wording.pvalue(row[name])
+
+    columns: dict[str, Column] = {label.capitalize(): label for label in labels}
+    columns["Difference"] = lambda row: wording.with_interval(row, partial(form, row))
+    if "cluster_low" in tests and tests["cluster_low"].notna().any():
+        columns[f"By {clusters}"] = lambda row: wording.span(
+            row["cluster_low"], row["cluster_high"], partial(form, row)
+        )
+    if "gained" in tests:
+        columns["Gained:lost"] = lambda row: "" if pd.isna(row["gained"]) else f"{row['gained']:.0f}:{row['lost']:.0f}"
+    equivalence = "p_equivalent_adjusted" if "p_equivalent_adjusted" in tests else "p_equivalent"
+    for heading, name in (("p", "p"), ("Holm p", "p_adjusted"), ("TOST p", equivalence), ("McNemar p", "p_mcnemar")):
+        if name in tests and tests[name].notna().any():
+            columns[heading] = probability(name)
+    return Table.of(tests, caption, columns | {"n": lambda row: f"{row['n']:,.0f}"})
 
 
 @dataclass

@@ -21,6 +21,7 @@ ORANGE, BLUE, GREEN, RED, PINK, SKY, GREY, INK = (
     "#E69F00 #0072B2 #009E73 #D55E00 #CC79A7 #56B4E9 #808080 #222222".split()
 )
 COLOURS = {"baseline": GREY, "fast": ORANGE, "final": BLUE, "turned right": GREEN, "turned wrong": RED}
+COLOURS |= {"System 1": ORANGE, "System 2": BLUE, "Base": GREY, "Step by step": SKY}
 OTHERS = (INK, PINK, GREEN, SKY, RED)
 MARKERS = "osD^v"
 
@@ -85,6 +86,13 @@ def intervals(axes: Axes, rows: pd.DataFrame, label: str, hue: str | None = None
     axes.yaxis.grid(False)
     if zero:
         axes.axvline(0, color=GREY, linewidth=1)
+
+
+def curve(axes: Axes, rows: pd.DataFrame, x: str, label: str, colour: str, line: str = "-", marker: str = "") -> None:
+    """Estimates against x, with their intervals as a band."""
+    style = {"color": colour, "linestyle": line, "marker": marker, "markersize": 5, "errorbar": None}
+    sns.lineplot(x=rows[x].to_numpy(float), y=rows["estimate"].to_numpy(float), label=label, ax=axes, **style)
+    axes.fill_between(rows[x], rows["low"], rows["high"], color=colour, alpha=0.15, linewidth=0)
 
 
 def reliability(axes: Axes, bins: pd.DataFrame, label: str, colour: str, marker: str = "o") -> None:

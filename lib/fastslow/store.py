@@ -33,6 +33,14 @@ class NotStored(RuntimeError):
     """A result is missing while the store is frozen."""
 
 
+@dataclass(frozen=True)
+class Check:
+    """What came of making a stored result again."""
+
+    outcome: str  # "ok", "FAILED" or "skipped"
+    what: str
+
+
 def digest(*values: Any, length: int = 16) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:length]
 
@@ -53,6 +61,18 @@ def hardware() -> str:
     info = Path("/proc/cpuinfo")
     name = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     return f"{name[1] if name else platform.machine()}, {os.cpu_count()} cores"
+
+
+def device_name(device: Any) -> str:
+    """A torch device as a record names it."""
+    import torch
+
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else str(device.type)
+
+
+def machine(made: Row) -> str:
+    """What did the work of a result."""
+    return str(made["hardware"] if made.get("device", "cpu") == "cpu" else made["device"])
 
 
 def files(folder: Path) -> list[Path]:
@@ -172,10 +192,10 @@ class Entry:
 
             yield put
 
-    def once(self, compute: Callable[[], Row], packages: tuple[str, ...] = ()) -> Row:
+    def once(self, compute: Callable[[], Row], packages: tuple[str, ...] = (), details: Row | None = None) -> Row:
         """The key's single result, computed if it is not stored."""
         if not self.read():
-            with self.writing(packages) as put:
+            with self.writing(packages, details) as put:
                 if not self.read():
                     put("result", compute())
         return self.read()["result"]

@@ -78,3 +78,7 @@ def listing(names: Iterable[str], none: str = "none") -> str:
 def literal(text: object) -> str:
     """Someone else's text, made safe to put in Markdown."""
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(str(text).split()))
+
+
+def short_name(model: str) -> str:
+    return model.rstrip("/").split("/")[-1].removesuffix("-Instruct")

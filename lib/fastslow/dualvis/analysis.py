@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from fastslow import calibration, stats
+from fastslow.findings import FIGURES, accuracy, accuracy_difference, by_cluster, outcome
 
 STAGES = ("baseline", "fast", "final")
 TRANSITIONS = {"stayed right": (1, 1), "turned right": (0, 1), "turned wrong": (1, 0), "stayed wrong": (0, 0)}
-FIGURES = ("estimate", "low", "high", "n", "p")
 CONTRASTS = (
     ("accuracy", "final", "fast"),
     ("accuracy", "final", "baseline"),
@@ -44,31 +44,10 @@ def by_item(records: pd.DataFrame) -> pd.DataFrame:
     return items
 
 
-def outcome(compute: Callable[..., stats.Interval], *arguments: Any, **options: Any) -> dict[str, float]:
-    """A result as a row of a table."""
-    try:
-        result = compute(*arguments, **options)
-    except stats.Undefined:
-        return dict.fromkeys(FIGURES, np.nan) | {"n": 0}
-    interval = {"estimate": result.estimate, "low": result.low, "high": result.high, "n": result.n}
-    return interval | {"p": getattr(result, "pvalue", np.nan)}
-
-
-def by_cluster(items: pd.DataFrame, compute: Callable[..., stats.Interval], *arguments: Any) -> dict[str, float]:
-    """The same interval from resampling whole wordings, where they are known."""
-    known = "cluster" in items and items["cluster"].notna().all()
-    result = outcome(compute, *arguments, clusters=items["cluster"]) if known else {}
-    return {f"cluster_{end}": result.get(end, np.nan) for end in ("low", "high")}
-
-
 def scored(items: pd.DataFrame, stage: str) -> tuple[pd.Series, pd.Series]:
     """Confidence and correctness, where both were read."""
     both = items[[f"{stage}_confidence", f"{stage}_correct"]].dropna()
     return both.iloc[:, 0], both.iloc[:, 1]
-
-
-def accuracy(correct: pd.Series) -> dict[str, float]:
-    return outcome(stats.wilson, int(correct.sum()), int(correct.count())) | {"right": int(correct.sum())}
 
 
 def quality(confidence: pd.Series, correct: pd.Series, bins: int = 10) -> dict[str, dict[str, float]]:
@@ -101,19 +80,13 @@ def measures(items: pd.DataFrame, bins: int = 10, stages: tuple[str, ...] = STAG
 def accuracy_change(items: pd.DataFrame, a: str = "final", b: str = "fast", margin: float = 0.04) -> dict[str, float]:
     """Stage a's accuracy minus stage b's: McNemar, TOST, and a bootstrap over wordings."""
     items = items.dropna(subset=[f"{a}_correct", f"{b}_correct"])
-    first, second = items[f"{a}_correct"], items[f"{b}_correct"]
-    return (
-        outcome(stats.mcnemar, first, second)
-        | by_cluster(items, stats.paired_bootstrap, first, second)
-        | {"p_equivalent": outcome(stats.tost_proportions, first, second, margin)["p"]}
-        | {"gained": int((first > second).sum()), "lost": int((first < second).sum())}
-    )
+    return accuracy_difference(items[f"{a}_correct"], items[f"{b}_correct"], margin, items.get("cluster"))
 
 
 def measure_change(items: pd.DataFrame, measure: str, a: str, b: str, bins: int = 10) -> dict[str, float]:
     items = items.dropna(subset=[f"{stage}_{name}" for stage in (a, b) for name in ("correct", "confidence")])
     arguments = (calibration.difference, measure, scored(items, a), scored(items, b), bins)
-    return outcome(*arguments) | by_cluster(items, *arguments)
+    return outcome(*arguments) | by_cluster(items.get("cluster"), *arguments)
 
 
 def contrasts(items: pd.DataFrame, bins: int = 10, margin: float = 0.04) -> pd.DataFrame:
@@ -142,7 +115,7 @@ def effect_difference(a: pd.DataFrame, b: pd.DataFrame, margin: float = 0.04) ->
     pair = (both["first"], both["second"])
     return (
         outcome(stats.paired_t, *pair)
-        | by_cluster(both, stats.paired_bootstrap, *pair)
+        | by_cluster(both.get("cluster"), stats.paired_bootstrap, *pair)
         | {"p_equivalent": outcome(stats.tost, *pair, margin, paired=True)["p"]}
     )
 

@@ -77,7 +77,11 @@ def wording_effects(items: pd.DataFrame, bins: int = 10) -> pd.DataFrame:
     cells, rows = [analysis.scored(items, cell) for cell in CELLS], []
     for name, weights in {"quick − careful": [0.5, 0.5, -0.5, -0.5], "with − after": [0.5, -0.5, 0.5, -0.5]}.items():
         test = (calibration.contrast, "ece", cells, weights, bins)
-        rows.append({"measure": "ece", "contrast": name} | analysis.outcome(*test) | analysis.by_cluster(items, *test))
+        rows.append(
+            {"measure": "ece", "contrast": name}
+            | analysis.outcome(*test)
+            | analysis.by_cluster(items.get("cluster"), *test)
+        )
     return pd.DataFrame(rows)
 
 

@@ -6,19 +6,15 @@ from typing import Any
 
 import pandas as pd
 
-from fastslow import wording
+from fastslow import page, store, wording
 from fastslow.dualvis import analysis, protocol
 from fastslow.dualvis.items import Item
 from fastslow.models.forms import ask_for_form
 from fastslow.page import Column, Table, Transcript
 from fastslow.pictures import as_png
-from fastslow.wording import number, percent, with_interval
+from fastslow.wording import number, percent, short_name, with_interval
 
 LABELS = {"ece": "ECE", "gap": "confidence gap"}
-
-
-def short_name(model: str) -> str:
-    return model.rstrip("/").split("/")[-1].removesuffix("-Instruct")
 
 
 def short_names(models: list[str]) -> dict[str, str]:
@@ -58,24 +54,12 @@ def tests_table(tests: pd.DataFrame, caption: str, *labels: str) -> Table:
     """Differences with their tests. Accuracy and the confidence gap are in points."""
 
     def form(row: Any) -> Callable[[float], str]:
-        return wording.points if row.get("measure", "accuracy") in ("accuracy", "gap") else wording.signed
+        return (
+            wording.points if row.get("measure", "accuracy") in ("accuracy", "gap", LABELS["gap"]) else wording.signed
+        )
 
-    def probability(name: str) -> Column:
-        return lambda row: "" if pd.isna(row[name]) else wording.pvalue(row[name])
-
-    columns: dict[str, Column] = {label.capitalize(): label for label in labels}
-    if "measure" in labels:
-        columns["Measure"] = lambda row: LABELS.get(row["measure"], row["measure"])
-    columns["Difference"] = lambda row: with_interval(row, form(row))
-    if "cluster_low" in tests and tests["cluster_low"].notna().any():
-        columns["By wording"] = lambda row: wording.span(row["cluster_low"], row["cluster_high"], form(row))
-    if "gained" in tests:
-        columns["Gained:lost"] = lambda row: "" if pd.isna(row["gained"]) else f"{row['gained']:.0f}:{row['lost']:.0f}"
-    equivalence = "p_equivalent_adjusted" if "p_equivalent_adjusted" in tests else "p_equivalent"
-    for heading, name in (("p", "p"), ("Holm p", "p_adjusted"), ("TOST p", equivalence)):
-        if name in tests and tests[name].notna().any():
-            columns[heading] = probability(name)
-    return Table.of(tests, caption, columns | {"n": lambda row: f"{row['n']:,.0f}"})
+    named = tests.assign(measure=tests["measure"].replace(LABELS)) if "measure" in labels else tests
+    return page.tests_table(named, caption, *labels, form=lambda row, value: form(row)(value))
 
 
 def missing_table(records: pd.DataFrame) -> Table:
@@ -103,9 +87,7 @@ def transcript(item: Item, records: pd.DataFrame, title: str) -> Transcript:
 def cost(records: pd.DataFrame) -> str:
     """What it took to make these replies, as a sentence."""
     made = records.attrs.get("made", [])
-    machines = wording.listing(
-        dict.fromkeys(each["hardware"] if each.get("device", "cpu") == "cpu" else each["device"] for each in made)
-    )
+    machines = wording.listing(dict.fromkeys(map(store.machine, made)))
     where = "through the endpoint" if records.attrs.get("base_url") else f"on {machines}"
     paid = f" and cost {records['cost'].sum():.2f} in the endpoint's currency" if records["cost"].notna().any() else ""
     replies, tokens = records["seconds"].count(), records["output_tokens"].sum()

@@ -1,7 +1,6 @@
 """Make a sample of the stored results again, and compare."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,15 +12,10 @@ from fastslow.dualvis.runner import Run
 from fastslow.models import LocalModel
 from fastslow.models.forms import Conversation, Reply
 from fastslow.sources import MissingData
+from fastslow.store import Check
 
 # Another processor rounds differently. That moves a probability a little, and can change a sampled word.
 PROBABILITY_TOLERANCE = 0.15
-
-
-@dataclass(frozen=True)
-class Check:
-    outcome: str  # "ok", "FAILED" or "skipped"
-    what: str
 
 
 def _local_runs() -> list[Run]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from fastslow.models.forms import Conversation
 from fastslow.models.weights import checked_folder, weights_hash
+from fastslow.store import device_name
 
 if TYPE_CHECKING:
     from fastslow.models.plain import PlainEngine
@@ -61,10 +62,7 @@ class LocalModel:
         return plain.PlainEngine(folder, precision.product_dtype(self.precision, device), device, self.split_images)
 
     def made(self) -> dict[str, Any]:
-        import torch
-
-        device = self.engine().device
-        return {"device": torch.cuda.get_device_name(device) if device.type == "cuda" else device.type}
+        return {"device": device_name(self.engine().device)}
 
     def converse(self, conversations: Iterable[Conversation]) -> None:
         self.engine().converse(conversations)

@@ -4,7 +4,7 @@ Input that cannot give a result raises ValueError with the cause; nothing here r
 """
 
 from fastslow.stats.inputs import Interval, Test, Undefined
-from fastslow.stats.means import mean, paired_t, tost, welch
+from fastslow.stats.means import mean, paired_t, r_squared, slope, tost, welch
 from fastslow.stats.multiple import holm
 from fastslow.stats.power import (
     mcnemar_power,
@@ -28,6 +28,8 @@ __all__ = [
     "mean",
     "paired_bootstrap",
     "paired_t",
+    "r_squared",
+    "slope",
     "t_power",
     "t_sample_size",
     "tost",

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from fastslow.stats.inputs import Test, numbers, positive, same_length
+from fastslow.stats.inputs import Test, Undefined, numbers, positive, same_length
 
 
 class _Difference(NamedTuple):
@@ -71,3 +71,20 @@ def tost(a: ArrayLike, b: ArrayLike, margin: float, paired: bool = False) -> Tes
     side = 1 if difference.estimate > 0 else -1
     statistic = difference.t(side * margin)
     return difference.result(statistic, special.stdtr(difference.df, side * statistic), 0.90)
+
+
+def slope(x: ArrayLike, y: ArrayLike) -> Test:
+    """Of the least-squares line of y on x, with a 95% interval."""
+    across, up = numbers(x, "x", 3), numbers(y, "y", 3)
+    same_length(across, up)
+    if not np.ptp(across):
+        raise Undefined("A slope needs more than one value of x.")
+    across, up, df = across - across.mean(), up - (up.mean() if np.ptp(up) else up[0]), len(across) - 2
+    estimate = float(across @ up / (across @ across))
+    error = math.sqrt(((up - estimate * across) ** 2).sum() / df / (across @ across))
+    return _Difference(estimate, error, df, len(across)).against_zero()
+
+
+def r_squared(line: Test) -> float:
+    """The share of the variance that a `slope` explains."""
+    return 1 - (line.n - 2) / (line.statistic**2 + line.n - 2)
