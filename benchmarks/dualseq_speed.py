@@ -6,13 +6,15 @@ import time
 import torch
 from torch import nn
 
-from fastslow.dualseq import game24
 from fastslow.dualseq.decoding import Decoder
 from fastslow.dualseq.model import Config, DualModel, views
-from fastslow.dualseq.training import IDS, tensors
+from fastslow.dualseq.tasks import Game24
+from fastslow.dualseq.traces import traces
 from fastslow.store import hardware
 
 LENGTH, ROWS = 128, 64
+GAME = Game24()
+IDS = GAME.ids
 
 
 def seconds(work, repeats):
@@ -30,10 +32,8 @@ def size(model):
 
 def compare():
     dice = random.Random(0)
-    thoughts = [
-        [token for _ in range(6) for token in game24.scripted((4, 5, 6, 10), dice)][:LENGTH] for _ in range(ROWS)
-    ]
-    tokens, depth, leaves = tensors(thoughts, IDS)
+    thoughts = [[token for _ in range(6) for token in GAME.scripted((4, 5, 6, 10), dice)][:LENGTH] for _ in range(ROWS)]
+    tokens, depth, leaves, *_ = traces(thoughts, IDS)
     config = Config(len(IDS))
     model = DualModel(config)
     # PyTorch's own transformer, its feed-forward layers widened to make up for the cross-attention.
@@ -46,7 +46,7 @@ def compare():
         return model(tokens[:, :end], views(depth[:, :end], leaves[:, :end]))
 
     def cached():
-        decoder = Decoder(model, game24.VOCABULARY, ROWS)
+        decoder = Decoder(model, GAME.vocabulary, ROWS)
         return [decoder.step(column) for column in zip(*thoughts, strict=True)]
 
     ends = range(1, LENGTH + 1)

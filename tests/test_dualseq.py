@@ -1,5 +1,3 @@
-import random
-
 import pytest
 import torch
 from hypothesis import given, settings
@@ -7,12 +5,11 @@ from hypothesis import strategies as st
 from torch.nn.functional import gelu
 
 from fastslow import dualseq
-from fastslow.dualseq import checkpoints, game24, training
-from fastslow.dualseq.checker import makes_24
 from fastslow.dualseq.decoding import Decoder
-from fastslow.dualseq.model import ARCHITECTURES, Config, DualModel, rotate, views
-from fastslow.dualseq.semantics import ACTIONS, replay
-from fastslow.dualseq.solver import Attempt
+from fastslow.dualseq.model import ARCHITECTURES, Config, DualModel, rotate
+from fastslow.dualseq.semantics import ACTIONS
+from fastslow.dualseq.traces import logits
+from fastslow.dualseq.traces import traces as as_traces
 
 WORDS = ["a", "b", "c", "<EOS>", "<MODEL>", *ACTIONS, "<END>"]
 IDS = {word: number for number, word in enumerate(WORDS)}
@@ -67,13 +64,12 @@ def tiny(architecture):
 
 
 def one_pass(model, thoughts):
-    tokens, depth, leaves = training.tensors(thoughts, IDS)
-    return model(tokens, views(depth, leaves))
+    return logits(model, as_traces(thoughts, IDS))
 
 
 def reference(model, thought):
     """One step at a time, with a list for each of T and S, and no masks."""
-    lists, logits = {"T": [], "S": []}, []
+    lists, found = {"T": [], "S": []}, []
 
     def attend(layer, state, source, stream, position):
         def heads(projection, vector):
@@ -105,10 +101,10 @@ def reference(model, thought):
         if model.consulted:
             other = model.consulted_norm(through(model.consulted_blocks, embedded, model.consulted))
             state = attend(model.cross, state, other, model.consulted, time)
-        logits.append(model.head(model.norm(through(model.blocks[1:], state, model.main))))
+        found.append(model.head(model.norm(through(model.blocks[1:], state, model.main))))
         if token in ACTIONS:
             lists["S"].pop()
-    return torch.stack(logits)
+    return torch.stack(found)
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
@@ -140,73 +136,12 @@ def test_only_the_s_only_model_forgets_a_removed_token(architecture):
     assert torch.allclose(one, other) == (architecture == "s_only")
 
 
-@pytest.fixture(scope="module")
-def puzzles():
-    return game24.splits("generated")
-
-
-def test_splits_share_no_puzzle_in_any_order(puzzles):
-    every = [tuple(sorted(puzzle)) for part in puzzles.values() for puzzle in part]
-    assert len(every) == len(set(every)) and len(puzzles["test"]) == 2000
-
-
-def test_scripted_attempts_end_solved_and_the_teacher_leads_any_attempt_to_24(puzzles):
-    dice = random.Random(0)
-    for puzzle in puzzles["validation"]:
-        thought = game24.scripted(puzzle, dice)
-        assert Attempt(puzzle, thought).outcome == "solved"
-        cuts = [time + 1 for time, token in enumerate(thought) if token in ("<MODEL>", "<EOS>", "<RMV-S>")]
-        thought = thought[: dice.choice(cuts)]
-        while thought[-1] != "<END>":
-            thought.append(game24.teach(thought, dice)[-1])
-        assert Attempt(puzzle, thought).outcome == "solved"
-        assert len(game24.teach(thought, dice)) == len(replay(thought).thought)
-
-
-@pytest.mark.parametrize(
-    ("output", "right"),
-    [
-        ("9 - 4 = 5\n13 - 10 = 3\n5 * 3 = 15", False),
-        ("10 - 4 = 6\n13 - 9 = 4\n6 * 4 = 24", True),
-        ("10 - 4 = 6\n6 * 4 = 24", False),
-        ("10 - 4 = 6\n13 - 9 = 4\n6 + 4 = 24", False),
-        ("13 + 10 = 23\n9 / 4 = 2\n23 + 2 = 24", False),
-        ("", False),
-    ],
-)
-def test_the_checker(output, right):
-    assert makes_24((4, 9, 10, 13), output) == right
-
-
-def test_interrupted_training_resumes_to_the_same_model(puzzles, tmp_path):
-    config, recipe = Config(len(game24.VOCABULARY), width=16, heads=2, layers=2), training.Recipe(3, steps=2, batch=4)
-
-    def train(name, stop=None):
-        def watch(finished, _):
-            if finished == stop:
-                raise KeyboardInterrupt
-            return {}
-
-        return training.train(config, recipe, puzzles["train"], tmp_path / name, watch)[0].state_dict()
-
-    with pytest.raises(KeyboardInterrupt):
-        train("resumed", stop=2)
-    resumed, straight = train("resumed"), train("straight")
-    assert all(torch.equal(resumed[name], straight[name]) for name in straight)
-
-
-def test_the_published_model_solves_puzzles_within_its_budget_whatever_the_batch():
-    held_out = checkpoints.trained(checkpoints.PUBLISHED_CONFIG, training.Recipe()).validation[:60]
-    solver = dualseq.load("game24")
-    attempts = solver.solve(held_out)
-    assert sum(makes_24(attempt.puzzle, attempt.output) for attempt in attempts) >= 48
-    assert any("<RMV-S>" in attempt.thought for attempt in attempts)
-    assert solver.solve([" ".join(map(str, held_out[7][::-1]))])[0].thought == attempts[7].thought
-    (hopeless,) = solver.solve([[1, 1, 1, 1]], budget=5)
-    assert hopeless.moves <= 5 and hopeless.outcome != "solved"
-
-
-@pytest.mark.parametrize("puzzle", ["1 2 3", "1 2 3 25", [1, 2, 3, 4.5], 7])
-def test_a_bad_puzzle_is_refused(puzzle):
-    with pytest.raises(ValueError, match="four whole numbers"):
-        dualseq.load("game24").solve([puzzle])
+@settings(max_examples=15)
+@given(traces)
+def test_without_the_action_slot_a_removal_repeats_the_old_prediction(thought):
+    torch.manual_seed(0)
+    model = DualModel(Config(len(WORDS), "output_priority", 16, 2, 2, action_slot=False)).double()
+    thought = ["<MODEL>", *thought, "<MODEL>", "a", "<EOS>", "b", "<RMV-S>"]
+    whole, decoder = logits(model, as_traces([thought], IDS), action_slot=False)[0], Decoder(model, WORDS, 1)
+    assert torch.allclose(whole[: len(thought)], torch.cat([decoder.step([token]) for token in thought]), atol=1e-6)
+    assert torch.equal(whole[len(thought) - 1], whole[len(thought) - 3])

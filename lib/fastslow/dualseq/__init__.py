@@ -1,5 +1,6 @@
 """Part III: the dual-sequence model of Du and Su, *Dual-System Language Models via Next-Action Prediction*."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fastslow.dualseq.semantics import compress
@@ -10,8 +11,8 @@ if TYPE_CHECKING:
 __all__ = ["compress", "load"]
 
 
-def load(name: str) -> "Solver":
-    """A published model, ready to `solve`. The only one is "game24"."""
+def load(name: str | Path) -> "Solver":
+    """A model ready to `solve`: the published "game24", or the path of the weights of one that you trained."""
     from fastslow.dualseq import checkpoints  # `compress` needs no torch
 
     return checkpoints.load(name)

@@ -2,92 +2,125 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 
 import pandas as pd
+from accelerate import Accelerator
 from safetensors.torch import load as load_weights
 from safetensors.torch import save as save_weights
 from tqdm import tqdm
 
-from fastslow import sources
-from fastslow.dualseq import game24
+from fastslow import sources, store
 from fastslow.dualseq.model import Config, DualModel
 from fastslow.dualseq.solver import Solver
+from fastslow.dualseq.tasks import TASKS, Game24, Puzzle, Task
 from fastslow.dualseq.training import Recipe, train
 from fastslow.store import Entry, Row
 
-VERSION = 1  # raise it when a change to the task, the teacher or the training can alter a model
+VERSION = 2  # raise it when a change to a task, a teacher or the training can alter a model
 OUTCOMES = ("solved", "wrong", "unfinished")
-PUBLISHED_CONFIG = Config(len(game24.VOCABULARY))
+
+
+@dataclass(frozen=True)
+class Run:
+    """All that decides a trained model."""
+
+    task: Task
+    config: Config
+    recipe: Recipe
+
+    def entry(self, kind: str = "", **more: object) -> Entry:
+        key = {
+            "task": self.task.name,
+            **asdict(self.task),
+            "config": asdict(self.config),
+            "recipe": asdict(self.recipe),
+        }
+        return Entry("dualseq", f"{kind} {self.task.name} {self.config.architecture}", key | more | {"method": VERSION})
+
+    def once(self, entry: Entry, finish: Callable[[Solver], Row], watch: Callable[[int, Solver], Row]) -> Row:
+        """The entry's result. If there is none, the model is trained, resuming from its last finished round."""
+        if entry.read():
+            return entry.read()["result"]
+        state, checkpoint = Accelerator(), entry.weights.with_suffix(".checkpoint")
+
+        def compute() -> Row:
+            solver, history = train(self.task, self.config, self.recipe, checkpoint, watch)
+            return {"history": history} | finish(solver)
+
+        # Under `accelerate launch` every process trains, and the first alone holds the lock and stores.
+        if state.is_main_process:
+            entry.once(compute, ("torch", "accelerate"), {"device": store.device_name(state.device)})
+            checkpoint.unlink(missing_ok=True)
+        else:
+            train(self.task, self.config, self.recipe, checkpoint, lambda *_: {})
+        state.wait_for_everyone()
+        return entry.read()["result"]
+
+
+PUBLISHED = Run(Game24(largest=28), Config(len(Game24.vocabulary)), Recipe(rounds=200, batch=6144, own=384))
 
 
 @dataclass(frozen=True)
 class Trained:
     solver: Solver
     history: pd.DataFrame  # a row a round; every tenth has the outcomes on the validation puzzles
-    validation: list[game24.Numbers]
+    validation: list[Puzzle]
     made: Row
+    path: Path  # of the weights
     weights: str  # their SHA-256
 
     def on_hard_puzzles(self, split: str) -> dict[str, int]:
         """Outcomes in 20 moves on "hard validation" or "hard test". Stored, as the list is not ours to commit."""
         key = {"weights": self.weights, "puzzles": sources.GAME24.sha256, "split": split, "method": VERSION}
-        stored = Entry("dualseq", split, key).once(lambda: _outcomes(self.solver, game24.splits("ranked")[split]))
+        stored = Entry("dualseq", split, key).once(lambda: _outcomes(self.solver, Game24().splits()[split]))
         return {name: stored[name] for name in OUTCOMES}
 
 
-def _outcomes(solver: Solver, puzzles: list[game24.Numbers]) -> Row:
+def _outcomes(solver: Solver, puzzles: list[Puzzle]) -> Row:
     counts = Counter(attempt.outcome for attempt in solver.solve(puzzles))
     return {name: counts[name] for name in OUTCOMES}
 
 
-def _entry(config: Config, recipe: Recipe, data: str) -> Entry:
-    key = {"task": "game24", "config": asdict(config), "recipe": asdict(recipe), "data": data, "method": VERSION}
-    return Entry("dualseq", f"game24 {config.architecture}", key)
-
-
-def _train(entry: Entry, config: Config, recipe: Recipe, data: str) -> Row:
-    puzzles, checkpoint = game24.splits(data), entry.weights.with_suffix(".checkpoint")
-    with tqdm(total=recipe.rounds, unit="round") as bar:
-
-        def watch(finished: int, model: DualModel) -> Row:
-            bar.update(finished - bar.n)
-            if finished % 10 and finished < recipe.rounds:
-                return {}
-            return _outcomes(Solver(model), puzzles["validation"])
-
-        model, history = train(config, recipe, puzzles["train"], checkpoint, watch)
-    weights = save_weights({name: tensor.half().cpu() for name, tensor in model.state_dict().items()})
-    entry.weights.write_bytes(weights)
-    return {"history": history, "validation": puzzles["validation"], "weights": hashlib.sha256(weights).hexdigest()}
-
-
-def _open(entry: Entry, config: Config, stored: Row) -> Trained:
-    weights = entry.weights.read_bytes()
+def _open(path: Path, key: Row, stored: Row) -> Solver:
+    weights = path.read_bytes()
     if hashlib.sha256(weights).hexdigest() != stored["weights"]:
-        raise ValueError(f"{entry.weights} is not the file that was stored.")
-    model = DualModel(config)
+        raise ValueError(f"{path} is not the file that was stored.")
+    model = DualModel(Config(**key["config"]))
     model.load_state_dict(load_weights(weights))
+    return Solver(TASKS[key["task"]](), model)
+
+
+def trained(run: Run) -> Trained:
+    """The stored model for these settings, trained if there is none."""
+    entry = run.entry()
+
+    def watch(finished: int, solver: Solver) -> Row:
+        bar.update(finished - bar.n)
+        due = finished % 10 == 0 or finished == run.recipe.rounds
+        return _outcomes(solver, run.task.splits()["validation"]) if due else {}
+
+    def finish(solver: Solver) -> Row:
+        weights = save_weights({name: tensor.half().cpu() for name, tensor in solver.model.state_dict().items()})
+        entry.weights.write_bytes(weights)
+        return {"validation": run.task.splits()["validation"], "weights": hashlib.sha256(weights).hexdigest()}
+
+    with tqdm(total=run.recipe.rounds, unit="round", disable=bool(entry.read())) as bar:
+        stored = run.once(entry, finish, watch)
+    solver = replace(_open(entry.weights, entry.key, stored), task=run.task)
+    validation = list(map(tuple, stored["validation"]))
     return Trained(
-        Solver(model),
-        pd.DataFrame(stored["history"]),
-        list(map(tuple, stored["validation"])),
-        stored["made"],
-        stored["weights"],
+        solver, pd.DataFrame(stored["history"]), validation, stored["made"], entry.weights, stored["weights"]
     )
 
 
-def trained(config: Config, recipe: Recipe, data: str = "ranked") -> Trained:
-    """The stored model for these settings. If there is none it is trained, resuming from its last finished round."""
-    entry = _entry(config, recipe, data)
-    stored = entry.once(lambda: _train(entry, config, recipe, data), ("torch", "accelerate"))
-    if (checkpoint := entry.weights.with_suffix(".checkpoint")).exists():
-        checkpoint.unlink()
-    return _open(entry, config, stored)
-
-
-def load(name: str) -> Solver:
-    if name != "game24":
-        raise ValueError(f'There is no published model {name!r}. The only one is "game24".')
-    entry = replace(_entry(PUBLISHED_CONFIG, Recipe(), "ranked"), model_run=False)
-    return _open(entry, PUBLISHED_CONFIG, entry.read()["result"]).solver
+def load(name: str | Path) -> Solver:
+    path = replace(PUBLISHED.entry(), model_run=False).weights if name == "game24" else Path(name)
+    lines = store.read_lines(path.with_suffix(".jsonl")) if path.suffix == ".safetensors" else []
+    if not lines or "config" not in lines[0]["key"]:
+        raise ValueError(
+            f'{str(name)!r} is not "game24", nor a stored .safetensors file with its .jsonl file beside it.'
+        )
+    return _open(path, lines[0]["key"], lines[-1])

@@ -1,16 +1,17 @@
 """Decode many traces at once, with a cache that rolls back when S does. Nothing checks or helps the model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from fastslow.dualseq.model import Attention, DualModel, View
-from fastslow.dualseq.semantics import Sequences
+from fastslow.dualseq.model import Attention, Cache, DualModel, View
+from fastslow.dualseq.semantics import ACTIONS, END, EOS, MODEL, Sequences
 
 GROWTH = 16  # slots that the cache gains at a time
+BREAKS = frozenset((MODEL, EOS, END, *ACTIONS))  # any other token after one of these begins a move
 
 
 class Decoder:
@@ -21,7 +22,10 @@ class Decoder:
         self.rows = [Sequences() for _ in range(rows)]
         shape = (2, rows, model.config.heads, 0, model.config.width // model.config.heads)
         self.weight = model.embedding.weight
-        self.cache = {part: self.weight.new_zeros(shape) for part in model.modules() if isinstance(part, Attention)}
+        attentions = (part for part in model.modules() if isinstance(part, Attention))
+        self.cache: Cache = {part: self.weight.new_zeros(shape) for part in attentions}
+        if not model.config.action_slot:
+            self.cache[model.head] = self.weight.new_zeros(1, rows, 1, 0, len(vocabulary))
 
     @torch.no_grad()
     def step(self, tokens: Sequence[str]) -> Tensor:
@@ -29,17 +33,22 @@ class Decoder:
             row.write(token)
         if len(self.rows[0].thought) % GROWTH == 1:
             self.cache = {part: pad(stored, (0, 0, 0, GROWTH)) for part, stored in self.cache.items()}
-        facts = [(self.ids[row.thought[-1]], len(row.thought) - 1, row.depth[-1]) for row in self.rows]
-        ids, time, depth = torch.tensor(facts, device=self.weight.device).T[:, :, None]
+        facts = np.array([(self.ids[row.thought[-1]], len(row.thought) - 1, row.depth[-1]) for row in self.rows])
+        ids, time, depth = torch.from_numpy(facts).to(self.weight.device, non_blocking=True).T[:, :, None]
         streams = {
-            name: View(place, torch.arange(int(place.max()) + 1, device=place.device) <= place[:, :, None])
-            for name, place in (("T", time), ("S", depth))
+            name: View(place, torch.arange(highest + 1, device=place.device) <= place[:, :, None])
+            for name, place, highest in zip("TS", (time, depth), facts.max(0)[1:], strict=True)
         }
-        return self.model(ids, streams, self.cache)[:, 0]
+        logits = self.model(ids, streams, self.cache)[:, 0]
+        if self.model.config.action_slot:
+            return logits
+        by_depth, rows = self.cache[self.model.head][0, :, 0], torch.arange(len(logits), device=logits.device)
+        by_depth[rows, depth[:, 0]] = logits
+        return by_depth[rows, torch.tensor([max(0, len(row.stack) - 1) for row in self.rows]).to(rows.device)]
 
     def keep(self, places: list[int]) -> None:
-        self.rows = [self.rows[place] for place in places]
-        self.cache = {part: stored[:, places] for part, stored in self.cache.items()}
+        self.rows, kept = [self.rows[place] for place in places], torch.tensor(places, device=self.weight.device)
+        self.cache = {part: stored[:, kept] for part, stored in self.cache.items()}
 
 
 def generate(
@@ -47,28 +56,31 @@ def generate(
     vocabulary: Sequence[str],
     prompts: Sequence[Sequence[str]],
     seeds: Sequence[Sequence[int]],
-    is_over: Callable[[list[str]], bool],
-    length: int,
+    moves: int,
+    tokens: int,
     temperature: float = 1.0,
 ) -> list[list[str]]:
-    """Each prompt's thought, continued until `is_over` or to `length` tokens. Each row has a seed of its own."""
-    decoder = Decoder(model, vocabulary, len(prompts))
-    thoughts = [list(prompt) for prompt in prompts]
+    """Each prompt's thought, continued to <END> or for at most so many moves and tokens. Each row has its own seed."""
+    decoder, length = Decoder(model, vocabulary, len(prompts)), max(map(len, prompts)) + tokens
+    thoughts, begun = [list(prompt) for prompt in prompts], [0] * len(prompts)
     draws = np.array([np.random.default_rng(seed).random(length) for seed in seeds])
     live, over = list(range(len(prompts))), set()
-    for time in range(length - 1):
+    for time in range(length):
         logits = decoder.step([thoughts[row][min(time, len(thoughts[row]) - 1)] for row in live]).float()
         shares = (logits / max(temperature, 1e-6)).softmax(-1).cumsum(-1).cpu().numpy()
         picks = (shares < draws[live, time, None] * shares[:, -1:]).sum(1)
         for row, pick in zip(live, picks.tolist(), strict=True):
-            if row not in over and len(thoughts[row]) == time + 1:
-                thoughts[row].append(vocabulary[pick])
-                if is_over(thoughts[row]):
+            thought, token = thoughts[row], vocabulary[pick]
+            if row not in over and len(thought) == time + 1:
+                begun[row] += thought[-1] in BREAKS and token not in BREAKS
+                if begun[row] <= moves:
+                    thought.append(token)
+                if begun[row] > moves or token == END or len(thought) == len(prompts[row]) + tokens:
                     over.add(row)
+        if len(over) == len(live):
+            break
         # Dropping rows copies the cache, so wait until enough have finished.
         if 4 * len(over) >= len(live):
             decoder.keep([place for place, row in enumerate(live) if row not in over])
             live, over = [row for row in live if row not in over], set()
-        if not live:
-            break
     return thoughts

@@ -29,12 +29,16 @@ class Config:
     heads: int = 5
     layers: int = 4  # of the stream that predicts
     consulted_layers: int = 1
+    hidden: int | None = None  # the feed-forward width, if not four times `width`
+    action_slot: bool = True  # without it, the prediction after a removal is that of the old top of S
 
     def __post_init__(self) -> None:
         if self.architecture not in ARCHITECTURES:
             raise ValueError(f"architecture must be one of {', '.join(ARCHITECTURES)}.")
         if self.width % (2 * self.heads) or min(self.layers, self.consulted_layers) < 1:
             raise ValueError("width must be a multiple of twice the heads, and each stream needs a layer.")
+        if not self.action_slot and ARCHITECTURES[self.architecture][0] != "S":
+            raise ValueError("Only a model that predicts from S can do without the action slot.")
 
 
 class View(NamedTuple):
@@ -89,8 +93,8 @@ class Block(nn.Module):
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.attention, self.norm = Attention(config), nn.LayerNorm(config.width)
-        self.up = nn.Linear(config.width, 4 * config.width, bias=False)
-        self.down = nn.Linear(4 * config.width, config.width, bias=False)
+        self.up = nn.Linear(config.width, config.hidden or 4 * config.width, bias=False)
+        self.down = nn.Linear(self.up.out_features, config.width, bias=False)
 
     def forward(self, states: Tensor, view: View, cache: Cache | None) -> Tensor:
         states = self.attention(states, None, view, view.positions, cache)

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from fastslow.dualseq import game24
 from fastslow.dualseq.semantics import ACTIONS, END, EOS, replay
-from fastslow.dualseq.solver import Attempt, sentences
+from fastslow.dualseq.solver import Attempt
 from fastslow.page import text
 
 ON_INPUT = (
@@ -24,8 +23,8 @@ class Player:
         alone = (*ACTIONS, END)
         starts = [
             time
-            for time in range(game24.PROMPT_LENGTH, len(tokens))
-            if time == game24.PROMPT_LENGTH or tokens[time] in alone or tokens[time - 1] in (*alone, EOS)
+            for time in range(self.attempt.start, len(tokens))
+            if time == self.attempt.start or tokens[time] in alone or tokens[time - 1] in (*alone, EOS)
         ]
         steps = {time: step for step, time in enumerate(starts, 1)}
         thought, output = [], []
@@ -34,7 +33,7 @@ class Player:
             removed = len(starts) + 1 if is_action else steps.get(leaves[start], len(starts) + 1)
             line = (
                 f'<div class="{"fs-removed" * (removed <= len(starts))}" data-written="{steps[start]}" '
-                f'data-removed="{removed}">{text(" ".join(sentences(tokens[start:end])))}</div>'
+                f'data-removed="{removed}">{text(" ".join(self.attempt.lines(tokens[start:end])))}</div>'
             )
             thought.append(line)
             output += [] if is_action else [line]

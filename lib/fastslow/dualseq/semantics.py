@@ -18,6 +18,7 @@ class Sequences:
     stack: list[int] = field(default_factory=list)
     depth: list[int] = field(default_factory=list)  # each token's place in S when it was written
     leaves: list[int] = field(default_factory=list)  # the timestamp from which each token is no longer in S
+    top: list[int] = field(default_factory=list)  # the timestamp of S's last token after each step
     floor: int = 0  # no removal reaches past the last <MODEL>
 
     def __post_init__(self) -> None:
@@ -51,6 +52,7 @@ class Sequences:
         self.leaves.append(now + 1 if token in ACTIONS else NEVER)
         if token not in ACTIONS:
             self.stack.append(now)
+        self.top.append(self.stack[-1] if self.stack else now)
         if token == MODEL:
             self.floor = len(self.stack)
 

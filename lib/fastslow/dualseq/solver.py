@@ -1,102 +1,95 @@
-"""A trained model that plays the Game of 24."""
+"""A trained model at its task."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from numbers import Integral
 
-from fastslow.dualseq import game24
-from fastslow.dualseq.checker import makes_24
-from fastslow.dualseq.decoding import generate
+from fastslow.dualseq.decoding import BREAKS, generate
 from fastslow.dualseq.model import DualModel
-from fastslow.dualseq.semantics import END, EOS, RMV_S, compress
+from fastslow.dualseq.semantics import ACTIONS, END, EOS, MODEL, compress
+from fastslow.dualseq.tasks import Puzzle, Task
 
-MAX_BUDGET, BATCH = 100, 256
-
-
-def sentences(tokens: Sequence[str]) -> list[str]:
-    """Tokens as lines of text: a move, an action, or whatever else the model wrote."""
-    lines = re.sub(f"({RMV_S}|{END})", r"\n\1\n", " ".join(tokens)).replace(EOS, "\n").split("\n")
-    return [
-        re.sub(r"^(\d+ [-+*/] \d+) (\d+) ([\d ]+)$", r"\1 = \2 (left: \3)", line.strip())
-        for line in lines
-        if line.strip()
-    ]
+MAX_BUDGET = 200
+ROWS = {"cpu": 256, "cuda": 4096}  # decoded at once
 
 
 @dataclass(frozen=True)
 class Attempt:
-    puzzle: game24.Numbers
+    task: Task
+    puzzle: Puzzle
     tokens: list[str]  # T, with the prompt
 
     @property
+    def start(self) -> int:
+        return self.tokens.index(MODEL) + 1
+
+    def lines(self, tokens: Sequence[str]) -> list[str]:
+        """Tokens as lines of text: a move, an action, or whatever else the model wrote."""
+        lines = re.sub(f"({'|'.join((*ACTIONS, END))})", r"\n\1\n", " ".join(tokens)).replace(EOS, "\n").split("\n")
+        return [self.task.written(line.strip()) for line in lines if line.strip()]
+
+    @property
     def thought(self) -> str:
-        return "\n".join(sentences(self.tokens[game24.PROMPT_LENGTH :]))
+        return "\n".join(self.lines(self.tokens[self.start :]))
 
     @property
     def output(self) -> str:
-        return "\n".join(line for line in sentences(compress(self.tokens)[game24.PROMPT_LENGTH :]) if line != END)
+        return "\n".join(line for line in self.lines(compress(self.tokens)[self.start :]) if line != END)
 
     @property
     def moves(self) -> int:
-        return _moves(self.tokens)
+        """Sentences begun, whether kept or removed."""
+        return sum(before in BREAKS and token not in BREAKS for before, token in pairwise(self.tokens))
 
     @property
     def outcome(self) -> str:
         """Solved, wrong (the model ended on something else), or unfinished."""
         if self.tokens[-1] != END:
             return "unfinished"
-        return "solved" if makes_24(self.puzzle, self.output) else "wrong"
-
-
-def _moves(tokens: Sequence[str]) -> int:
-    """Sentences begun, whether kept or removed."""
-    breaks = (EOS, RMV_S, END)
-    response = tokens[game24.PROMPT_LENGTH :]
-    return sum(
-        before in breaks and token not in breaks for before, token in zip([EOS, *response], response, strict=False)
-    )
-
-
-def _numbers(puzzle: str | Iterable[int]) -> game24.Numbers:
-    parts = puzzle.replace(",", " ").split() if isinstance(puzzle, str) else puzzle
-    numbers = [int(part) if str(part).isdecimal() else 0 for part in parts] if isinstance(parts, Iterable) else []
-    if len(numbers) != 4 or not all(1 <= number <= game24.LARGEST_GIVEN for number in numbers):
-        raise ValueError(f"A puzzle is four whole numbers from 1 to {game24.LARGEST_GIVEN}; this one is {puzzle!r}.")
-    return tuple(sorted(numbers))
+        return "solved" if self.task.is_solved(self.puzzle, self.output) else "wrong"
 
 
 @dataclass(frozen=True)
 class Solver:
+    task: Task
     model: DualModel
 
     def solve(
-        self, puzzles: Iterable[str | Iterable[int]], budget: int = 20, seed: int = 0, temperature: float = 1.0
+        self,
+        puzzles: Iterable[str | Iterable[int]],
+        budget: int | None = None,
+        seed: int = 0,
+        temperature: float = 1.0,
     ) -> list[Attempt]:
-        """One attempt a puzzle, of at most `budget` moves, removed ones included."""
+        """One attempt a puzzle, of at most `budget` moves, removed ones included. The task has a usual budget."""
+        budget = self.task.budget if budget is None else budget
         if not isinstance(budget, Integral) or not 1 <= budget <= MAX_BUDGET:
             raise ValueError(f"budget must be a whole number of moves from 1 to {MAX_BUDGET}; it is {budget!r}.")
         if not temperature >= 0 or seed < 0:
             raise ValueError("temperature and seed must be 0 or more.")
-        given = [_numbers(puzzle) for puzzle in ([puzzles] if isinstance(puzzles, str) else puzzles)]
+        given = [self.task.read(puzzle) for puzzle in ([puzzles] if isinstance(puzzles, str) else puzzles)]
+        return self.resume(self.begin(given), budget, seed, temperature)
 
-        def overspent(thought: list[str]) -> bool:
-            return thought[-2] in (EOS, RMV_S) and _moves(thought) > budget
+    def begin(self, puzzles: Iterable[Puzzle]) -> list[Attempt]:
+        return [Attempt(self.task, puzzle, self.task.prompt(puzzle)) for puzzle in puzzles]
 
-        attempts = []
-        for start in range(0, len(given), BATCH):
-            batch = given[start : start + BATCH]
+    def resume(self, begun: Sequence[Attempt], budget: int, seed: int = 0, temperature: float = 1.0) -> list[Attempt]:
+        """Carry attempts on for at most `budget` more moves."""
+        attempts, rows = [], ROWS.get(self.model.head.weight.device.type, ROWS["cpu"])
+        for start in range(0, len(begun), rows):
+            batch = begun[start : start + rows]
             thoughts = generate(
                 self.model,
-                game24.VOCABULARY,
-                [game24.prompt(puzzle) for puzzle in batch],
-                [(seed, *puzzle) for puzzle in batch],
-                lambda thought: thought[-1] == END or overspent(thought),
-                game24.PROMPT_LENGTH + game24.LONGEST_MOVE * budget + 1,
+                self.task.vocabulary,
+                [attempt.tokens for attempt in batch],
+                [(seed, *attempt.puzzle) for attempt in batch],
+                budget,
+                self.task.longest_move * budget + 1,
                 temperature,
             )
             attempts += [
-                Attempt(puzzle, thought[:-1] if overspent(thought) else thought)
-                for puzzle, thought in zip(batch, thoughts, strict=True)
+                Attempt(self.task, attempt.puzzle, thought) for attempt, thought in zip(batch, thoughts, strict=True)
             ]
         return attempts

@@ -1,78 +1,76 @@
-"""Train on the Game of 24, in rounds. A round gathers attempts, has the teacher label them, and learns from them once.
+"""Train in rounds. A round gathers attempts, has the teacher label them, and learns from them once.
 
-Early attempts are scripted. Later, a share are the model's own, so that it learns to recover from its own mistakes.
+Most attempts are scripted. Some are the model's own, so that it learns to recover from its own mistakes.
 """
 
 import json
-import math
-import random
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
 
 import torch
 from accelerate import Accelerator
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
-from torch import Tensor
-from torch.nn.functional import cross_entropy
 
-from fastslow.dualseq import game24
-from fastslow.dualseq.model import Config, DualModel, views
-from fastslow.dualseq.semantics import END, replay
+from fastslow.dualseq.model import Config, DualModel
 from fastslow.dualseq.solver import Solver
+from fastslow.dualseq.tasks import Puzzle, Task
+from fastslow.dualseq.traces import UNTAUGHT, Traces, losses, padded, traces
 from fastslow.models.precision import product_dtype
 
-IDS = {token: number for number, token in enumerate(game24.VOCABULARY)}
-UNTAUGHT = -100
+SHORTEST_BATCH = 256  # tokens: the longest attempt must fit
 
 
 @dataclass(frozen=True)
 class Recipe:
-    rounds: int = 260
+    rounds: int
     steps: int = 32  # in a round
-    batch: int = 64  # attempts in a step, in each process
+    batch: int = 3072  # tokens in a step, over all processes
+    own: int = 256  # of the model's attempts in a round, after the first third of training
     rate: float = 0.004
-    own_share: float = 0.25  # of the attempts, in the second half of the rounds
+    removals: bool = True  # without them, scripted attempts are plain solutions and the teacher never removes
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if min(self.rounds, self.steps, self.batch) < 1 or not (self.rate > 0 and 0 <= self.own_share <= 1):
-            raise ValueError("rounds, steps and batch must be at least 1, rate above 0, and own_share from 0 to 1.")
-
-
-def tensors(thoughts: Sequence[list[str]], ids: dict[str, int]) -> tuple[Tensor, Tensor, Tensor]:
-    """Tokens, depths in S and leaving times, padded to one length with tokens that nothing real can see."""
-    length = 4 * math.ceil(max(map(len, thoughts)) / 4)  # each new length costs a compiled kernel
-    rows = [replay([*thought, *[END] * (length - len(thought))]) for thought in thoughts]
-    tokens, depth, leaves = torch.tensor(
-        [([ids[token] for token in row.thought], row.depth, row.leaves) for row in rows]
-    ).unbind(1)
-    return tokens, depth, leaves
+        if min(self.rounds, self.steps) < 1 or self.batch < SHORTEST_BATCH or self.own < 0 or not self.rate > 0:
+            raise ValueError(
+                f"rounds and steps must be at least 1, batch at least {SHORTEST_BATCH}, own at least 0, and rate "
+                "above 0."
+            )
 
 
 def _batches(
-    model: DualModel, puzzles: list[game24.Numbers], recipe: Recipe, dice: random.Random, own: float
-) -> Iterator[list[Tensor]]:
-    chosen = dice.choices(puzzles, k=recipe.steps * recipe.batch)
-    split = round(own * len(chosen))
-    thoughts = [attempt.tokens for attempt in Solver(model).solve(chosen[:split], budget=16, seed=dice.getrandbits(32))]
-    thoughts += [game24.scripted(puzzle, dice) for puzzle in chosen[split:]]
-    thoughts.sort(key=len)  # so that little is padding
-    for step in dice.sample(range(recipe.steps), recipe.steps):
-        batch = thoughts[step * recipe.batch : (step + 1) * recipe.batch]
-        taught = [[IDS.get(target or "", UNTAUGHT) for target in game24.teach(thought, dice)] for thought in batch]
-        inputs = tensors(batch, IDS)
-        yield [*inputs, torch.tensor([row + [UNTAUGHT] * (inputs[0].shape[1] - len(row)) for row in taught])]
+    solver: Solver, puzzles: list[Puzzle], recipe: Recipe, dice: Random, own: int, size: int
+) -> Iterator[Traces]:
+    """A round's steps, each of about `size` tokens."""
+    task = solver.task
+    begun = solver.begin(task.draw(puzzles, dice) for _ in range(own))
+    attempts = [(each.puzzle, each.tokens) for each in solver.resume(begun, task.budget, dice.getrandbits(32))]
+    lacking = recipe.steps * size - sum(padded(len(thought)) for _, thought in attempts)
+    while lacking > 0 or len(attempts) < recipe.steps:
+        puzzle = task.draw(puzzles, dice)
+        attempts.append((puzzle, (task.scripted if recipe.removals else task.solution)(puzzle, dice)))
+        lacking -= padded(len(attempts[-1][1]))
+    attempts.sort(key=lambda attempt: -len(attempt[1]))  # so that little is padding
+    groups = []
+    while attempts:
+        rows = max(1, size // padded(len(attempts[0][1])))
+        groups.append(attempts[:rows])
+        del attempts[:rows]
+    for group in dice.sample(groups, recipe.steps):
+        labels = [task.teach(puzzle, thought, dice, recipe.removals) for puzzle, thought in group]
+        yield traces([thought for _, thought in group], task.ids, labels)
 
 
-def _start(config: Config, recipe: Recipe) -> tuple[DualModel, list[torch.optim.Optimizer]]:
+def _start(task: Task, config: Config, recipe: Recipe) -> tuple[DualModel, list[torch.optim.Optimizer]]:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(recipe.seed)
-        model, features = DualModel(config), torch.tensor(game24.token_features())
-        numbers = model.embedding.weight.data[: len(features)]
-        numbers.mul_(0.5).add_(features @ torch.randn(features.shape[1], config.width) / features.shape[1] ** 0.5)
+        model, features = DualModel(config), torch.tensor(task.token_features())
+        known = model.embedding.weight.data[: len(features)]
+        known.mul_(0.5).add_(features @ torch.randn(features.shape[1], config.width) / features.shape[1] ** 0.5)
     inner = {
         name: each
         for name, each in model.named_parameters()
@@ -108,27 +106,24 @@ def _restore(path: Path, model: DualModel, optimizers: list[torch.optim.Optimize
 
 
 def train(
-    config: Config,
-    recipe: Recipe,
-    puzzles: list[game24.Numbers],
-    checkpoint: Path,
-    watch: Callable[[int, DualModel], dict],
-) -> tuple[DualModel, list[dict]]:
+    task: Task, config: Config, recipe: Recipe, checkpoint: Path, watch: Callable[[int, Solver], dict]
+) -> tuple[Solver, list[dict]]:
     """The model, and a line of history a round, which includes what `watch` returns. Resumes from `checkpoint`."""
-    accelerator = Accelerator()
-    model, optimizers = _start(config, recipe)
-    model.to(accelerator.device)
+    accelerator, puzzles = Accelerator(), task.splits()["train"]
+    model, optimizers = _start(task, config, recipe)
+    solver, parallel = Solver(task, model), accelerator.prepare(model)
     history = _restore(checkpoint, model, optimizers) if checkpoint.exists() else []
-    parallel = accelerator.prepare(model)
     halved = product_dtype("bfloat16", accelerator.device) == torch.bfloat16
     for turn in range(len(history), recipe.rounds):
-        dice, start = random.Random(f"{recipe.seed} {turn} {accelerator.process_index}"), time.process_time()
-        own, losses, seen = recipe.own_share * (2 * turn >= recipe.rounds), [], 0
-        for step, batch in enumerate(_batches(model, puzzles, recipe, dice, own), turn * recipe.steps + 1):
-            tokens, depth, leaves, targets = (tensor.to(accelerator.device) for tensor in batch)
+        dice, start = Random(f"{recipe.seed} {turn} {accelerator.process_index}"), time.process_time()
+        own, size = (
+            each // accelerator.num_processes for each in (recipe.own * (3 * turn >= recipe.rounds), recipe.batch)
+        )
+        total, seen = torch.zeros((), device=accelerator.device), 0
+        for step, batch in enumerate(_batches(solver, puzzles, recipe, dice, own, size), turn * recipe.steps + 1):
             with torch.autocast(accelerator.device.type, torch.bfloat16, enabled=halved):
-                logits = parallel(tokens, views(depth, leaves))
-            loss = cross_entropy(logits.float().flatten(0, 1), targets.flatten(), ignore_index=UNTAUGHT)
+                loss = losses(parallel, batch.to(accelerator.device), config.action_slot).sum()
+            loss = loss / max(1, int((batch.labels != UNTAUGHT).sum()))
             accelerator.backward(loss)
             accelerator.clip_grad_norm_(model.parameters(), 1.0)
             remaining = 1 - step / (recipe.rounds * recipe.steps + 1)
@@ -136,14 +131,11 @@ def train(
                 optimizer.param_groups[0]["lr"] = recipe.rate * min(step / 50, 1, remaining / 0.7)
                 optimizer.step()
                 optimizer.zero_grad()
-            losses.append(loss.item())
-            seen += tokens.numel()
-        line = {
-            "loss": round(sum(losses) / len(losses), 4),
-            "tokens": seen,
-            "core_seconds": round(time.process_time() - start, 1),
-        }
-        history.append(line | watch(turn + 1, model))
+            total += loss.detach()
+            seen += batch.tokens.numel() * accelerator.num_processes
+        line = {"loss": round(total.item() / recipe.steps, 4), "tokens": seen}
+        line["core_seconds"] = round((time.process_time() - start) * accelerator.num_processes, 1)
+        history.append(line | watch(turn + 1, solver))
         if accelerator.is_main_process:
             _save(checkpoint, model, optimizers, history)
-    return model, history
+    return solver, history

@@ -1,0 +1,57 @@
+"""Thoughts as tensors, and the loss of the paper's A.1 in one pass."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from fastslow.dualseq.model import views
+from fastslow.dualseq.semantics import END, replay
+
+UNTAUGHT = -100
+
+
+class Traces(NamedTuple):
+    """Row by timestamp. Rows are padded with tokens that nothing real can see."""
+
+    tokens: Tensor
+    depth: Tensor
+    leaves: Tensor
+    top: Tensor
+    labels: Tensor
+
+    def to(self, device: torch.device) -> "Traces":
+        return Traces(*(part.to(device, non_blocking=True) for part in self))
+
+
+def padded(length: int) -> int:
+    return 4 * math.ceil(length / 4)  # each new length costs a compiled kernel
+
+
+def traces(
+    thoughts: Sequence[list[str]], ids: dict[str, int], labels: Sequence[Sequence[str | None]] | None = None
+) -> Traces:
+    """Without `labels`, each token is labelled with the one that follows it."""
+    length, rows = padded(max(map(len, thoughts))), []
+    for thought, taught in zip(thoughts, labels or [thought[1:] for thought in thoughts], strict=True):
+        row = replay([*thought, *[END] * (length - len(thought))])
+        targets = [ids[label] if label else UNTAUGHT for label in taught] + [UNTAUGHT] * (length - len(taught))
+        rows.append(([ids[token] for token in row.thought], row.depth, row.leaves, row.top, targets))
+    return Traces(*torch.from_numpy(np.array(rows).transpose(1, 0, 2).copy()))
+
+
+def logits(model: nn.Module, batch: Traces, action_slot: bool = True) -> Tensor:
+    predicted = model(batch.tokens, views(batch.depth, batch.leaves))
+    return predicted if action_slot else predicted.gather(1, batch.top[..., None].expand_as(predicted))
+
+
+def losses(model: nn.Module, batch: Traces, action_slot: bool = True) -> Tensor:
+    """For each row and timestamp, and 0 where there is no label."""
+    predicted = logits(model, batch, action_slot).flatten(0, 1).float()
+    return cross_entropy(predicted, batch.labels.flatten(), ignore_index=UNTAUGHT, reduction="none").view_as(
+        batch.labels
+    )

@@ -1,0 +1,108 @@
+"""Train a model, measure it on held-out puzzles, and store the measurements without the weights."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from random import Random
+
+import torch
+
+from fastslow.dualseq.checkpoints import Run
+from fastslow.dualseq.semantics import END, EOS, RMV_R, RMV_S
+from fastslow.dualseq.solver import Attempt, Solver
+from fastslow.dualseq.tasks import Puzzle
+from fastslow.dualseq.tasks.search import Path, Search
+from fastslow.dualseq.traces import losses, traces
+from fastslow.store import Row
+
+PROBED = 400  # puzzles for the measurements other than accuracy
+INJECTED = (0.5, 1, 2.5)  # dead ends, as multiples of the task's budget
+
+
+def scores(attempts: Sequence[Attempt]) -> Row:
+    """A letter for each outcome, and the moves that it took. These give the outcome under any smaller budget too."""
+    return {"outcomes": "".join(each.outcome[0] for each in attempts), "moves": [each.moves for each in attempts]}
+
+
+def restarted(solver: Solver, task: Search, puzzles: list[Puzzle], budget: int) -> list[Attempt]:
+    """Start afresh until the model's own output claims success, or `budget` moves are spent."""
+    attempts, pending = solver.begin(puzzles), list(range(len(puzzles)))
+    longest = task.solution(puzzles[0], Random(0)).count(EOS)
+    for seed in range(budget):
+        failed = []
+        for place, new in zip(
+            pending, solver.resume(solver.begin(puzzles[at] for at in pending), longest, seed), strict=True
+        ):
+            written = [token for token in new.tokens[new.start :] if token != END]
+            claimed = task.says_solved(new.puzzle, new.output)
+            attempts[place] = replace(new, tokens=[*attempts[place].tokens, *written, END if claimed else RMV_R])
+            failed += [] if claimed or attempts[place].moves >= budget else [place]
+        pending = failed
+    return attempts
+
+
+def _retries(task: Search, attempts: Sequence[Attempt]) -> Row:
+    paths = [Path(task, attempt.puzzle) for attempt in attempts]
+    for path, attempt in zip(paths, attempts, strict=True):
+        ends = [time + 1 for time, token in enumerate(attempt.tokens) if token == EOS][: task.budget]
+        path.follow(attempt.tokens[attempt.start : max(ends, default=0)])
+    return {"repeats": sum(path.repeats for path in paths), "of": sum(path.second_tries for path in paths)}
+
+
+def _injected(solver: Solver, task: Search, puzzles: list[Puzzle]) -> Row:
+    """Outcomes when the thought starts with dead ends, which leave S as it was and cost none of the budget."""
+    dice, counts = Random(0), [round(times * task.budget) for times in INJECTED]
+    begun = [
+        replace(each, tokens=each.tokens + [token for _ in range(count) for token in task.dead_end(each.puzzle, dice)])
+        for count in counts
+        for each in solver.begin(puzzles)
+    ]
+    outcomes = scores(solver.resume(begun, task.budget))["outcomes"]
+    return {str(count): outcomes[at * len(puzzles) : (at + 1) * len(puzzles)] for at, count in enumerate(counts)}
+
+
+@torch.no_grad()
+def _losses(solver: Solver, task: Search, puzzles: list[Puzzle]) -> Row:
+    """The mean loss on each token of a winning first move, with and without a removal before it. S is the same."""
+    dice, found = Random(0), {}
+    moves = [dice.choice(list(task.winning(puzzle, puzzle))) for puzzle in puzzles]
+    for name in ("fresh", "after removal"):
+        thoughts = [
+            [*task.prompt(puzzle), *(task.dead_end(puzzle, dice) if name != "fresh" else []), *move]
+            for puzzle, move in zip(puzzles, moves, strict=True)
+        ]
+        batch, end = traces(thoughts, task.ids).to(solver.model.head.weight.device), len(thoughts[0]) - 1
+        each = losses(solver.model, batch, solver.model.config.action_slot)[:, end - len(moves[0]) : end]
+        found[name] = [round(loss, 5) for loss in each.mean(0).tolist()]
+    return found
+
+
+def measure(solver: Solver, puzzles: list[Puzzle], removals: bool) -> Row:
+    task, probed = solver.task, puzzles[:PROBED]
+    attempts = solver.solve(puzzles, 2 * task.budget if removals else task.budget)
+    retracting = (
+        each for each in attempts if RMV_R in each.tokens or (isinstance(task, Search) and RMV_S in each.tokens)
+    )
+    example = next((each for each in retracting if each.outcome == "solved"), attempts[0])
+    found = scores(attempts) | {"example": {"puzzle": example.puzzle, "tokens": " ".join(example.tokens)}}
+    if not isinstance(task, Search):
+        return found
+    if not removals:
+        return found | {"restarted": scores(restarted(solver, task, puzzles, 2 * task.budget))}
+    return found | {
+        "retries": _retries(task, attempts),
+        "greedy": scores(solver.solve(probed, temperature=0))["outcomes"],
+        "injected": _injected(solver, task, probed),
+        "losses": _losses(solver, task, probed),
+    }
+
+
+def trial(run: Run, split: str, n: int) -> Row:
+    """The stored measurements of this run on the first n puzzles of a split."""
+    if split not in ("test", "validation") or n < 1:
+        raise ValueError(f'split must be "test" or "validation", and n at least 1; they are {split!r} and {n}.')
+
+    def finish(solver: Solver) -> Row:
+        size = sum(weights.numel() for weights in solver.model.parameters())
+        return {"parameters": size} | measure(solver, run.task.splits()[split][:n], run.recipe.removals)
+
+    return run.once(run.entry("trial", split=split, n=n), finish, lambda *_: {})

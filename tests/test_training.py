@@ -1,0 +1,118 @@
+"""Training, storing and comparing dual-sequence models."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+from fastslow import dualseq, store
+from fastslow.dualseq import checkpoints, comparison, design, training, trials
+from fastslow.dualseq.model import Config, DualModel
+from fastslow.dualseq.player import Player
+from fastslow.dualseq.solver import Attempt
+from fastslow.dualseq.tasks import Equations, Game24
+from fastslow.dualseq.tasks.checkers import makes_24
+
+TINY = checkpoints.Run(
+    Equations(), Config(len(Equations.vocabulary), width=16, heads=2, layers=2), training.Recipe(3, 2, 256, own=2)
+)
+
+
+def test_interrupted_training_resumes_to_the_same_model(tmp_path):
+    def train(name, stop=None):
+        def watch(finished, _):
+            if finished == stop:
+                raise KeyboardInterrupt
+            return {}
+
+        return training.train(TINY.task, TINY.config, TINY.recipe, tmp_path / name, watch)[0].model.state_dict()
+
+    with pytest.raises(KeyboardInterrupt):
+        train("resumed", stop=2)
+    resumed, straight = train("resumed"), train("straight")
+    assert all(torch.equal(resumed[name], straight[name]) for name in straight)
+
+
+def test_two_processes_train_and_store_one_model(tmp_path, own_folder):
+    script = tmp_path / "train.py"
+    script.write_text(
+        "from accelerate import Accelerator\nfrom test_training import TINY, checkpoints\n"
+        "print(f'stored {checkpoints.trained(TINY).weights} by {Accelerator().num_processes}', flush=True)"
+    )
+    environment = {"PYTHONPATH": str(Path(__file__).parent), "ACCELERATE_USE_CPU": "1", "OMP_NUM_THREADS": "1"}
+    launch = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--rdzv-endpoint=127.0.0.1:0",
+        "--rdzv-backend=c10d",
+        "--local-addr=127.0.0.1",
+    ]
+    done = subprocess.run([*launch, script], env=os.environ | environment, capture_output=True, text=True, timeout=200)
+    assert done.returncode == 0, done.stderr
+    trained = checkpoints.trained(TINY)
+    assert done.stdout.count(f"stored {trained.weights} by 2") == 2 and len(store.files(own_folder)) == 1
+    assert dualseq.load(trained.path).solve("6x = 4(x + 3)", budget=2)[0].puzzle == (6, 0, 4, 3)
+
+
+def test_a_model_stored_by_the_first_release_opens_and_writes_what_it_did():
+    (weights,) = Path(__file__).with_name("stored").glob("game24-*.safetensors")
+    (attempt,) = dualseq.load(weights).solve(["4 5 6 10"], budget=2)
+    assert attempt.output == "98 107 57 75 66 107 33 98 - 64 20 46 55 + 41 101 111 89 98"
+
+
+def test_the_published_model_solves_puzzles_within_its_budget_whatever_the_batch():
+    held_out = checkpoints.trained(checkpoints.PUBLISHED).validation[:60]
+    solver = dualseq.load("game24")
+    attempts = solver.solve(held_out)
+    assert sum(makes_24(attempt.puzzle, attempt.output) for attempt in attempts) >= 56
+    assert any("<RMV-S>" in attempt.thought for attempt in attempts)
+    assert solver.solve([" ".join(map(str, held_out[7][::-1]))])[0].thought == attempts[7].thought
+    (hopeless,) = solver.solve([[1, 1, 1, 1]], budget=5)
+    assert hopeless.moves == 5 and hopeless.outcome == "unfinished"
+    with pytest.raises(ValueError, match="nor a stored"):
+        dualseq.load("chess")
+
+
+def test_a_smaller_budget_can_be_read_from_a_larger_ones_scores():
+    solver, puzzles = dualseq.load("game24"), Game24(data="generated").splits()["validation"][:60]
+    short = [attempt.outcome == "solved" for attempt in solver.solve(puzzles, budget=5)]
+    assert comparison.ended(trials.scores(solver.solve(puzzles, budget=12)), "solved", 5).tolist() == short
+    assert 0 < sum(short) < 60
+
+
+def test_restarts_stop_at_a_claim_of_success_and_count_every_move():
+    solver, puzzles = dualseq.load("game24"), Game24(data="generated").splits()["validation"][:40]
+    attempts = trials.restarted(solver, solver.task, puzzles, 9)
+    assert {attempt.outcome for attempt in attempts} >= {"solved", "unfinished"}
+    for attempt in attempts:
+        assert attempt.moves >= 9 or attempt.output.endswith("(left: 24)")
+        assert attempt.moves == 3 * (attempt.tokens.count("<RMV-R>") + (attempt.outcome != "unfinished"))
+
+
+def test_the_compared_models_have_equal_parameters():
+    sizes = [
+        sum(weights.numel() for weights in DualModel(run.config).parameters())
+        for _, run in design.Design().runs()
+        if (run.task.name, run.config.width, run.recipe.seed) == ("game24", 128, 0)
+    ]
+    assert len(sizes) == 7 and max(sizes) < 1.005 * min(sizes)
+
+
+def test_the_player_strikes_out_a_move_at_the_step_that_removes_it():
+    tokens = "<USER> 4 5 6 10 <MODEL> 5 + 4 9 6 9 10 <EOS> <RMV-S> 6 * 5 30 4 10 30 <EOS>".split()
+    page = Player(Attempt(Game24(), (4, 5, 6, 10), tokens), "<b>")._repr_html_()
+    assert page.count('class="fs-removed" data-written="1" data-removed="2">5 + 4 = 9 (left: 6 9 10)') == 2
+    assert page.count("&lt;RMV-S&gt;") == 1 and page.count("6 * 5 = 30") == 2 and "&lt;b&gt;" in page
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_gpu_decodes_as_the_processor_does():
+    solver, puzzles = dualseq.load("game24"), Game24(data="generated").splits()["validation"][:100]
+    expected = solver.solve(puzzles)
+    solver.model.cuda()
+    assert sum(a.tokens == b.tokens for a, b in zip(solver.solve(puzzles), expected, strict=True)) >= 98
