@@ -19,6 +19,7 @@ bench: $(READY)
 	$(BIN)/python benchmarks/local_speed.py
 	$(BIN)/python benchmarks/endpoint_rate.py
 	$(BIN)/python benchmarks/precision_agreement.py
+	$(BIN)/python benchmarks/alignment_speed.py
 	$(BIN)/python benchmarks/dualseq_speed.py
 
 $(READY): pyproject.toml constraints.txt

@@ -46,6 +46,8 @@ def test_parameters_take_the_types_of_their_defaults():
         "base_url": None,
     }
     assert chapters.parameters("replication", given) == expected
+    numbers = [("dpo", "{rate: 7e-7}"), ("max_tokens", "16, 8")]
+    assert chapters.parameters("aligning", numbers) == {"dpo": {"rate": 7e-7}, "max_tokens": [16, 8]}
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import ast
 import json
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -44,11 +45,13 @@ def _typed(name: str, text: str, default: Any) -> Any:
     if text.lower() in ("none", "null"):
         return None
     try:
-        value = float(text) if isinstance(default, float) else yaml.safe_load(text)
+        # YAML takes 1e-4 for text, and only 1.0e-4 for a number.
+        dotted = re.sub(r"(?<![^\s:,\[{])(\d+)(e-\d+)(?![^\s,\]}])", r"\1.0\2", text)
+        value = float(text) if isinstance(default, float) else yaml.safe_load(dotted)
     except (ValueError, yaml.YAMLError):
         value = text
     if isinstance(default, list) and isinstance(value, str):
-        value = [part.strip() for part in value.split(",")]
+        value = [_typed(name, part.strip(), default[0] if default else "") for part in value.split(",")]
     if default is not None and type(value) is not type(default):
         raise ValueError(f"{name} must be of the same kind as its default, {default!r}; it is {text!r}.")
     return value

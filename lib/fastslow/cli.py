@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from itertools import chain
 from pathlib import Path
 
 
@@ -46,14 +47,16 @@ def _list(_: argparse.Namespace) -> None:
 
 def _verify(arguments: argparse.Namespace) -> None:
     from fastslow import store
-    from fastslow.dualvis import verification
+    from fastslow.align import verification as align
+    from fastslow.dualseq import verification as dualseq
+    from fastslow.dualvis import verification as dualvis
 
     paths = [*store.files(store.PUBLISHED), *store.files(store.own_folder())]
     if altered := [f"{path}: {', '.join(ids[:5])}" for path in paths if (ids := store.altered(path))]:
         raise ValueError("These results were changed after they were written:\n" + "\n".join(altered))
     print(f"ok       checksums of every result in {len(paths)} files", flush=True)
     outcomes = []
-    for check in verification.verify(arguments.sample):
+    for check in chain(dualvis.verify(arguments.sample), align.verify(arguments.sample), dualseq.verify()):
         print(f"{check.outcome:8} {check.what}", flush=True)
         outcomes.append(check.outcome)
     if "FAILED" in outcomes:

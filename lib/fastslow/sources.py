@@ -1,5 +1,6 @@
 """Third-party data: where each file is published, and how to know that it is the right one. None is committed."""
 
+import csv
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,6 +38,12 @@ class Source:
                 f"Could not download {self.url}. Save it as {self.path} in a folder, and name that folder in "
                 "FASTSLOW_DATA."
             ) from error
+
+
+def listed(path: str) -> Source:
+    """One of the many files of Part II, which are listed in sources.csv."""
+    with Path(__file__).with_name("sources.csv").open(newline="") as file:
+        return next(Source(**row) for row in csv.DictReader(file) if row["path"] == path)
 
 
 def _dualvis(model: str, sha256: str) -> Source:

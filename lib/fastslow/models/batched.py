@@ -9,7 +9,7 @@ positions, and only whole blocks are reused. A reply therefore depends on neithe
 
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass, field
-from itertools import pairwise, takewhile
+from itertools import groupby, pairwise, takewhile
 from operator import eq
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ from fastslow.models.forms import Conversation, Reply, Request, resume
 from fastslow.models.plain import TILED, PlainEngine
 
 BLOCK = 32
+PASS_TOKENS = 192  # no conversation joins a pass that is longer, which keeps the activations small
 CACHE_BYTES = 1.5e9  # no conversation joins while the live caches hold more
 
 
@@ -43,12 +44,13 @@ class Row:
     prompt: list[int] = field(default_factory=list)  # the latest
     picture_tokens: list[int] = field(default_factory=list)
     picture_features: Tensor | None = None
+    adapter: Path | None = None
 
-    def restart(self, prompt: list[int], length: int) -> None:
+    def restart(self, prompt: list[int], length: int, adapter: Path | None) -> None:
         """Keep the blocks that `prompt` shares with the one before, and make room for `length` tokens."""
-        shared = len(list(takewhile(bool, map(eq, self.prompt, prompt[:-1]))))
+        shared = len(list(takewhile(bool, map(eq, self.prompt, prompt[:-1])))) if adapter == self.adapter else 0
         del self.tokens[shared - shared % BLOCK :]
-        self.prompt = prompt
+        self.prompt, self.adapter = prompt, adapter
         if length > self.cache.shape[4]:
             grown = self.cache.new_empty(*self.cache.shape[:4], length + 64, self.cache.shape[5])
             grown[..., : len(self.tokens), :] = self.cache[..., : len(self.tokens), :]
@@ -114,8 +116,12 @@ class BatchedEngine(PlainEngine):
         live: list[tuple[Row, Generator[Step, np.ndarray, None], Step]] = []
         more = True
         while live or more:
-            # One newcomer a pass keeps the activations small.
-            if more and len(live) < self.batch_size and sum(row.cache.nbytes for row, _, _ in live) < CACHE_BYTES:
+            while (
+                more
+                and len(live) < self.batch_size
+                and sum(len(step.tokens) for _, _, step in live) < PASS_TOKENS
+                and sum(row.cache.nbytes for row, _, _ in live) < CACHE_BYTES
+            ):
                 conversation = next(waiting, None)
                 more = conversation is not None
                 if conversation:
@@ -140,7 +146,7 @@ class BatchedEngine(PlainEngine):
                 reply = Reply(status="too_long", input_tokens=len(prompt))
             else:
                 filler = self.filler(request, text, prompt)
-                row.restart(prompt, length)
+                row.restart(prompt, length, request.adapter)
                 del filler.pending[: len(row.tokens)]
                 reply = yield from filler.steps()
             request = resume(conversation, reply)
@@ -170,6 +176,11 @@ class BatchedEngine(PlainEngine):
             positions += range(start, end)
             tokens += step.tokens
             row.tokens += step.tokens
+        runs, end = [], 0
+        for adapter, rows in groupby(batch, lambda each: each[0].adapter):
+            start, end = end, end + sum(len(step.tokens) for _, step in rows)
+            runs.append((slice(start, end), adapter))
+        self.adapters.use(runs)
         ids = torch.tensor([tokens], device=self.device)
         embedded = self.decoder.embed_tokens(ids)
         if pictures:

@@ -1,5 +1,6 @@
 """Fill a form token by token. The caller supplies the logits, so every local path samples alike."""
 
+import math
 from collections.abc import Generator
 from dataclasses import dataclass
 from functools import cache
@@ -49,6 +50,9 @@ class Filler:
         self.written = 0
         self.probabilities: list[float] | None = None
         self.cut_short = False
+        self.uncertainty: dict[str, Any] = (
+            {"log_probabilities": [], "entropies": []} if self.request.record_uncertainty else {}
+        )
 
     def steps(self) -> Generator[Step, np.ndarray, Reply]:
         text = ""
@@ -61,7 +65,9 @@ class Filler:
             else:
                 text += yield from self._compose(part)
         status = "truncated" if self.cut_short else "ok"
-        return Reply(text.strip(), status, len(self.prompt), self.written, probabilities=self.probabilities)
+        return Reply(
+            text.strip(), status, len(self.prompt), self.written, probabilities=self.probabilities, **self.uncertainty
+        )
 
     def _write(self, *tokens: int) -> None:
         self.pending += tokens
@@ -98,16 +104,25 @@ class Filler:
         self._write(*tokens[depth:])
         return " " + option
 
+    def _record(self, logits: np.ndarray, token: int) -> None:
+        weights = np.exp(logits)
+        total = float(weights.sum())
+        self.uncertainty["log_probabilities"].append(float(logits[token]) - math.log(total))
+        self.uncertainty["entropies"].append(math.log(total) - float(weights @ logits) / total)
+
     def _compose(self, slot: Text) -> Generator[Step, np.ndarray, str]:
         vocabulary = self.vocabulary
         ends = vocabulary.breaks if slot.sentence else vocabulary.ends
         tokens: list[int] = []
         while len(tokens) < slot.max_tokens:
             logits = (yield self._step(None))[: vocabulary.size]
+            centred = logits - logits.max() if self.uncertainty else None
             logits[vocabulary.banned] = -np.inf
             if len(tokens) < slot.min_tokens:
                 logits[list(ends)] = -np.inf
             token = self._sample(logits)
+            if centred is not None:
+                self._record(centred, token)
             if token in ends:
                 break
             in_number = bool(tokens) and tokens[-1] in vocabulary.digits

@@ -6,6 +6,7 @@ fill the slots. The endpoint back end shows the form and asks the model to follo
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
+from pathlib import Path
 
 from PIL.Image import Image
 
@@ -39,6 +40,9 @@ class Request:
     picture: Callable[[], Image] | None = None  # the same throughout a conversation
     temperature: float = 0.0
     seed: int = 0
+    # For local models only.
+    adapter: Path | None = None  # a LoRA adapter's safetensors file
+    record_uncertainty: bool = False
 
 
 # These say nothing about the model, so they are not stored and the next run asks again.
@@ -54,6 +58,9 @@ class Reply:
     cost: float | None = None
     probabilities: list[float] | None = None  # of the recorded slot's options, at temperature 1
     served_by: str | None = None
+    # If asked for, at each step of free text: of the token that was written, and of the whole distribution, in nats.
+    log_probabilities: list[float] | None = None
+    entropies: list[float] | None = None
 
 
 # One item's calls, in order. A back end interleaves many conversations.

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 import transformers
 
+from fastslow.models.adapters import Adapters
 from fastslow.models.filling import Filler, Vocabulary
 from fastslow.models.forms import Choice, Conversation, Reply, Request, Text, resume
 
@@ -26,7 +27,7 @@ class PlainEngine:
         processor = transformers.Idefics3Processor if config.model_type in TILED else transformers.AutoProcessor
         self.processor = processor.from_pretrained(folder)
         self.tokenizer = getattr(self.processor, "tokenizer", self.processor)
-        self.device = device
+        self.device, self.adapters = device, Adapters(self.model, device)
         self.image_options = {"do_image_splitting": split_images} if config.model_type in TILED else {}
         self.context = getattr(config.get_text_config(), "max_position_embeddings", float("inf"))
         declared = self.model.generation_config.eos_token_id
@@ -95,6 +96,7 @@ class PlainEngine:
             forced[0, queue.pop(0)] = 0
             return forced
 
+        self.adapters.use([(slice(None), request.adapter)])
         self.model.generate(
             **inputs,
             max_new_tokens=room,

@@ -7,6 +7,8 @@ from pathlib import Path
 DECLARED = {
     "HuggingFaceTB/SmolVLM-256M-Instruct": "74dea5904032e5ae99a2e0eef5179e6ac0f1dedc3ab0c7c2a5d4d387c843203e",
     "HuggingFaceTB/SmolVLM-500M-Instruct": "d05b567eeaf534e83d375551f068ed57b5f52d37c657197f644af5ef9db091a2",
+    "HuggingFaceTB/SmolLM2-135M-Instruct": "5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c",
+    "HuggingFaceTB/SmolLM2-360M-Instruct": "e6bffe7435d7ddc10fd3b9a9efd429dafbacb1cb17015fb5562664e7532bf86e",
 }
 
 

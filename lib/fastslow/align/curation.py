@@ -1,0 +1,62 @@
+"""Decide which pairs are fit to train on."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+import pandas as pd
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.neighbors import radius_neighbors_graph
+
+from fastslow.align.pairs import Pair
+from fastslow.align.style import repetition
+
+MAX_GAP = 15  # tokens between a pair's answers, as in the paper
+MAX_PAIRS = 20_000
+SIMILAR = 0.85  # the cosine of two questions' words and word pairs, from which they are one question
+KEPT = "kept"
+
+
+@cache
+def tokens(text: str) -> int:
+    """By Llama 3's tokenizer, as the paper counts."""
+    from llama_models.llama3.tokenizer import Tokenizer
+
+    return len(Tokenizer.get_instance().encode(text, bos=False, eos=False))
+
+
+def gap(pair: Pair) -> int:
+    return tokens(pair.system1) - tokens(pair.system2)
+
+
+def fault(pair: Pair, max_gap: float = MAX_GAP) -> str:
+    """The first thing wrong with a pair, or KEPT."""
+    answers = (pair.system1, pair.system2)
+    checks = {
+        "no question": not re.search("[?？]", pair.question),
+        "an answer is empty": not all(answer.strip() for answer in answers),
+        "the answers are the same": pair.system1.casefold().split() == pair.system2.casefold().split(),
+        "an answer names its system": any(re.search(r"\bsystem ?[12]\b", answer, re.I) for answer in answers),
+        "an answer repeats itself": max(map(repetition, answers)) > 0.2,
+        "the lengths differ": abs(gap(pair)) > max_gap,
+    }
+    return next((name for name, failed in checks.items() if failed), KEPT)
+
+
+def curate(pairs: Sequence[Pair], known: Sequence[Pair] = (), max_gap: float = MAX_GAP) -> pd.DataFrame:
+    """The pairs, each with a `verdict`. Of near-duplicate questions the first stays, and `known` ones come first."""
+    if len(pairs) > MAX_PAIRS:
+        raise ValueError(f"{len(pairs):,} pairs are over the limit of {MAX_PAIRS:,}.")
+    verdicts = [KEPT] * len(known) + [fault(pair, max_gap) for pair in pairs]
+    if KEPT in verdicts[len(known) :]:
+        words = TfidfVectorizer(ngram_range=(1, 2), token_pattern=r"\w+|[?？]")
+        vectors = words.fit_transform(pair.question for pair in [*known, *pairs])
+        near = radius_neighbors_graph(vectors, 1 - SIMILAR, metric="cosine").tolil().rows
+        for place in range(len(known), len(verdicts)):
+            if verdicts[place] == KEPT and any(other < place and verdicts[other] == KEPT for other in near[place]):
+                verdicts[place] = "a near-duplicate"
+    return pd.DataFrame(map(vars, pairs), columns=list(Pair.__annotations__)).assign(verdict=verdicts[len(known) :])
+
+
+def kept(curated: pd.DataFrame) -> list[Pair]:
+    return [Pair(*row) for row in curated[curated["verdict"] == KEPT].drop(columns="verdict").itertuples(index=False)]

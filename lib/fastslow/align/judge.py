@@ -1,0 +1,65 @@
+"""A model's verdict on whether the opening of a reply commits to an answer. These labels are model-labelled."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from fastslow.align import asking, released
+from fastslow.align.replies import Question
+from fastslow.align.style import sentences
+from fastslow.models import Model
+from fastslow.models.forms import Choice, Request
+from fastslow.store import Entry, digest
+
+LABELLED = "src/interpretability/cogbias_sys12_with_direct_answer.csv"
+PROMPT = (
+    "Does the reply commit to one answer? Say YES if it does, and NO if it weighs views or has not answered.\n\n"
+    "Reply: Yes, I would take it at once.\nVerdict: YES\n\n"
+    "Reply: That depends on several things.\nVerdict: NO\n\n"
+    "Reply: First, let us look at the options.\nVerdict: NO\n\n"
+    "Reply: The answer is 12.\nVerdict: YES\n\n"
+    "Question: {question}\nReply: {opening}"
+)
+FORM = ("Verdict:", Choice(("YES", "NO"), "YES or NO", record_probabilities=True))
+
+
+def verdict(text: str) -> float:
+    """1 for yes, 0 for no, and NaN for neither."""
+    said = re.search(r"\b(yes|no)\b", text, re.I)
+    return float(said[1].lower() == "yes") if said else np.nan
+
+
+def _key(model: Model) -> dict:
+    return model.key | {"kind": "judge", "method": digest(PROMPT, repr(FORM))}
+
+
+def definitive(model: Model, questions: Sequence[Question], replies: Sequence[str], first: int) -> list[float]:
+    """The verdict on the first so many sentences of each reply."""
+    openings = [" ".join(sentences(reply)[:first]) for reply in replies]
+    cases = {
+        digest(asked.identity, opening): (asked, opening) for asked, opening in zip(questions, openings, strict=True)
+    }
+
+    def judged(identity: str) -> asking.Exchange:
+        asked, opening = cases[identity]
+        reply = yield Request(PROMPT.format(question=asked.text(), opening=opening), FORM)
+        return {"text": reply.text, "probabilities": reply.probabilities}
+
+    identities = [digest(asked.identity, opening) for asked, opening in zip(questions, openings, strict=True)]
+    rows = asking.stored(model, Entry("align", f"judge {model.name}", _key(model)), identities, judged)
+    return [verdict(row["text"]) for row in rows]
+
+
+def agreement(model: Model, n: int) -> pd.DataFrame:
+    """Counts of this judge's verdicts against Phi-4's released ones, on the first sentences of n training answers."""
+
+    def count() -> dict:
+        rows = released.table(LABELLED).sample(frac=1, random_state=0).head(n)
+        questions = [Question.of(text) for text in rows["Question"]]
+        both = {"ours": definitive(model, questions, rows["Answer"], 1), "released": rows["direct_answer"].map(verdict)}
+        return {"counts": pd.DataFrame(both).value_counts().reset_index().to_dict("list")}
+
+    key = _key(model) | {"against": released.source(LABELLED).sha256, "n": n}
+    return pd.DataFrame(Entry("align", f"judge agreement {model.name}", key).once(count)["counts"])

@@ -1,0 +1,28 @@
+"""The files that the authors released, read as they describe them."""
+
+from functools import cache
+
+import pandas as pd
+
+from fastslow.align.pairs import Pair
+from fastslow.sources import Source, listed
+
+PAIR_FILES = {"released": "data/system12/cogbias_sys12_after.csv", "released-unadjusted": "data/system12/cogbias.csv"}
+PLACEHOLDER = "question"  # a row of the files that is no question
+
+
+def source(path: str) -> Source:
+    return listed(f"spectrum/{path}")
+
+
+def table(path: str, **options: object) -> pd.DataFrame:
+    """Every cell as text, with an empty one as an empty string."""
+    return pd.read_csv(source(path).fetch(), dtype=str, keep_default_na=False, **options)
+
+
+@cache
+def pairs(name: str) -> list[Pair]:
+    answers = table(PAIR_FILES[name]).pivot(index="Question", columns="Strategy", values="Answer").dropna()
+    rows = answers.drop(PLACEHOLDER, errors="ignore")[["system1", "system2"]].itertuples()
+    # Most answers end in a line break, which is no part of their style.
+    return [Pair(*(text.strip() for text in row)) for row in rows]
