@@ -11,15 +11,24 @@ parts:
       - file: replication
       - file: confidence
       - file: selective
+  - caption: "Part II: Alignment"
+    chapters:
+      - file: dataset
+      - file: released
+      - file: aligning
+      - file: spectrum
   - caption: "Part III: Architecture"
     chapters:
       - file: sequences
+      - file: comparison
   - caption: Manual
     chapters:
       - file: rerunning
       - file: own-data
+      - file: own-pairs
       - file: endpoints
       - file: local-models
+      - file: dual-models
       - file: library
       - file: stored-results
       - file: references

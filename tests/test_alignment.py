@@ -14,7 +14,18 @@ from scipy.stats import linregress
 from trl import DPOConfig, DPOTrainer
 
 from fastslow import stats, store
-from fastslow.align import judge, reduction, router, style, toy, trainers, tuning
+from fastslow.align import (
+    evaluation,
+    judge,
+    learned_router,
+    reduction,
+    router,
+    style,
+    toy,
+    trainers,
+    tuning,
+    verification,
+)
 from fastslow.align.alignment import SMALL, Alignment
 from fastslow.align.benchmarks import BENCHMARKS
 from fastslow.align.extraction import extract
@@ -23,6 +34,7 @@ from fastslow.align.replies import Question, ask
 from fastslow.align.scoring import UNSCORED, log_probabilities
 from fastslow.models import LocalModel, open_model
 from fastslow.models.forms import Request, Text
+from fastslow.sources import MissingData, Source
 
 
 @pytest.fixture(scope="module")
@@ -200,6 +212,36 @@ def test_the_router_follows_the_papers_formula_and_pays_for_what_it_discards():
         and found["tokens"].tolist() == [5, 52, 3]
         and found["correct"].all()
     )
+
+
+@pytest.fixture
+def published_systems():
+    warm = Alignment(method="warm-up", data="generated", n=2800, rate=3e-3)
+    return [Alignment(method="dpo", data="generated", n=200, share=share, beta=0.5, start=warm) for share in (1, 0)]
+
+
+def test_the_live_router_goes_on_from_its_prefix_to_the_stored_reply(published_systems, monkeypatch):
+    monkeypatch.setenv("FASTSLOW_STORE", "frozen")
+    both = [evaluation.on_riddles(system, "validation", 4) for system in published_systems]
+    for place in (1, 3):
+        answer = router.answer(published_systems, both[0]["question"][place], prefix=4)
+        stored = both[answer.system - 1].iloc[place]
+        assert (answer.text, answer.tokens) == (stored["text"], stored["tokens"] + 4)
+
+
+def test_the_learned_router_keeps_to_its_tokens_and_sends_traps_to_system_2(published_systems):
+    one, two = (evaluation.on_riddles(system, "validation", 600) for system in published_systems)
+    chosen = learned_router.fit(one, two, 0.68).route(one, two)
+    assert chosen["tokens"].mean() <= 0.68 * two["tokens"].mean()
+    assert chosen["system1"][one["trap"]].mean() < 0.2 < 0.7 < chosen["system1"][~one["trap"]].mean()
+
+
+def test_verification_remakes_the_published_adapters_replies(monkeypatch):
+    def offline(*_):
+        raise MissingData("offline")
+
+    monkeypatch.setattr(Source, "fetch", offline)
+    assert [check.outcome for check in verification.verify(2)] == ["skipped", "ok", "ok", "ok"]
 
 
 @given(st.lists(st.integers(-50, 50), min_size=3, max_size=9).filter(lambda values: len(set(values)) > 1))

@@ -140,3 +140,8 @@ def test_each_control_changes_what_it_says(server):
     bodies = [body for _, body in server.requests]
     assert sum(isinstance(body["messages"][0]["content"], str) for body in bodies) == 18
     assert sum(body["temperature"] == 0 for body in bodies) == 18
+
+
+def test_a_confidence_that_was_never_asked_for_is_not_missing():
+    records = pd.DataFrame({"stage": ["card", "rotated1", "fast"], "correct": 1.0, "confidence": float("nan")})
+    assert analysis.missing(records)["missing confidences"].tolist() == [0, 0, 1]

@@ -86,7 +86,7 @@ def test_curation_names_each_fault():
     [
         ("a.csv", "question,system1,system2\nWhy?,7,Think.\n"),
         ("b.csv", "My pairs\n\nQUESTION;System 2;System_1;notes\n;;;\nWhy?;Think.;7;x\n"),
-        ("c.jsonl", '{"prompt": "Why?", "fast": 7, "slow": " Think. "}\n'),
+        ("c.jsonl", '{"prompt": "Why?", "fast": 7, "slow": " Think.\\u00a0"}\n'),
     ],
 )
 def test_a_users_pairs_are_read_as_people_save_them(tmp_path, name, text):

@@ -8,6 +8,7 @@ import pandas as pd
 from fastslow.align import data, generated
 from fastslow.align.alignment import Alignment
 from fastslow.align.benchmarks import SETS
+from fastslow.align.extraction import extract
 from fastslow.align.replies import Question, ask
 from fastslow.answers import read_number
 from fastslow.store import Entry, digest
@@ -28,6 +29,7 @@ def on_benchmarks(
         row
         | {"benchmark": each.title, "category": each.category, "chance": each.chance}
         | {"correct": each.seal(asked.identity, row["final"]) == sealed, "question": asked}
+        | {"readable": bool(extract(row["final"], each.kind))}
         for (each, asked, sealed), row in zip(items, rows, strict=True)
     )
 

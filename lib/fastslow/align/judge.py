@@ -36,7 +36,7 @@ def _key(model: Model) -> dict:
 
 
 def definitive(model: Model, questions: Sequence[Question], replies: Sequence[str], first: int) -> list[float]:
-    """The verdict on the first so many sentences of each reply."""
+    """For the first so many sentences of each reply, the probability of YES, or failing that the verdict."""
     openings = [" ".join(sentences(reply)[:first]) for reply in replies]
     cases = {
         digest(asked.identity, opening): (asked, opening) for asked, opening in zip(questions, openings, strict=True)
@@ -49,17 +49,30 @@ def definitive(model: Model, questions: Sequence[Question], replies: Sequence[st
 
     identities = [digest(asked.identity, opening) for asked, opening in zip(questions, openings, strict=True)]
     rows = asking.stored(model, Entry("align", f"judge {model.name}", _key(model)), identities, judged)
-    return [verdict(row["text"]) for row in rows]
+    return [row["probabilities"][0] if "probabilities" in row else verdict(row["text"]) for row in rows]
 
 
-def agreement(model: Model, n: int) -> pd.DataFrame:
-    """Counts of this judge's verdicts against Phi-4's released ones, on the first sentences of n training answers."""
+def agreement(model: Model, n: int) -> tuple[float, pd.DataFrame]:
+    """The probability above which this judge means yes, and counts of its verdicts against Phi-4's released ones.
+
+    A small model says YES to everything, so the cut is set to give Phi-4's share of yeses, on n other training answers.
+    """
 
     def count() -> dict:
-        rows = released.table(LABELLED).sample(frac=1, random_state=0).head(n)
+        rows = released.table(LABELLED).sample(frac=1, random_state=0).head(2 * n)
         questions = [Question.of(text) for text in rows["Question"]]
-        both = {"ours": definitive(model, questions, rows["Answer"], 1), "released": rows["direct_answer"].map(verdict)}
-        return {"counts": pd.DataFrame(both).value_counts().reset_index().to_dict("list")}
+        both = pd.DataFrame(
+            {"ours": definitive(model, questions, rows["Answer"], 1), "released": rows["direct_answer"].map(verdict)}
+        ).dropna()
+        fitted, held_out = both.iloc[: len(both) // 2], both.iloc[len(both) // 2 :]
+        cut = (
+            0.5 if fitted["ours"].isin([0, 1]).all() else float(fitted["ours"].quantile(1 - fitted["released"].mean()))
+        )
+        return {
+            "cut": cut,
+            "counts": held_out.assign(ours=held_out["ours"] > cut).value_counts().reset_index().to_dict("list"),
+        }
 
     key = _key(model) | {"against": released.source(LABELLED).sha256, "n": n}
-    return pd.DataFrame(Entry("align", f"judge agreement {model.name}", key).once(count)["counts"])
+    stored = Entry("align", f"judge agreement {model.name}", key).once(count)
+    return stored["cut"], pd.DataFrame(stored["counts"])

@@ -28,5 +28,5 @@ def read(path: Path) -> list[Pair]:
                 raise ValueError(f"{path.name}, {place}: {name} must be text, and is {'not' if cell else 'empty'}.")
             if len(str(cell)) > MAX_CHARACTERS:
                 raise ValueError(f"{path.name}, {place}: {name} is over the limit of {MAX_CHARACTERS:,} characters.")
-        pairs.append(Pair(**{name: str(cell).strip() for name, cell in cells.items()}))
+        pairs.append(Pair(**{name: str(cell).replace("\xa0", " ").strip() for name, cell in cells.items()}))
     return pairs

@@ -27,7 +27,7 @@ class Decoder:
         if not model.config.action_slot:
             self.cache[model.head] = self.weight.new_zeros(1, rows, 1, 0, len(vocabulary))
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def step(self, tokens: Sequence[str]) -> Tensor:
         for row, token in zip(self.rows, tokens, strict=True):
             row.write(token)

@@ -12,10 +12,14 @@ import numpy as np
 import pandas as pd
 
 from fastslow import calibration, stats
+from fastslow.dualvis.protocol import ROTATIONS
 from fastslow.findings import FIGURES, accuracy, accuracy_difference, by_cluster, outcome
 
 STAGES = ("baseline", "fast", "final")
 TRANSITIONS = {"stayed right": (1, 1), "turned right": (0, 1), "turned wrong": (1, 0), "stayed wrong": (0, 0)}
+UNASKED = {"deliberate": ("correct", "confidence")} | dict.fromkeys(
+    ("card", "quick_answer", "careful_answer", *ROTATIONS), ("confidence",)
+)
 CONTRASTS = (
     ("accuracy", "final", "fast"),
     ("accuracy", "final", "baseline"),
@@ -159,10 +163,10 @@ def missing(records: pd.DataFrame) -> pd.DataFrame:
     """For each stage: replies, unread answers and confidences, and every status other than "ok"."""
     rows = []
     for stage, group in records.groupby("stage", sort=False):
-        asked = stage != "deliberate"
+        unasked = UNASKED.get(str(stage), ())
         statuses = group["status"].value_counts().drop("ok", errors="ignore") if "status" in group else {}
         other = ", ".join(f"{count} {status}" for status, count in statuses.items()) or "none"
-        unread = (int(group[name].isna().sum()) if asked else 0 for name in ("correct", "confidence"))
+        unread = (int(group[name].isna().sum()) if name not in unasked else 0 for name in ("correct", "confidence"))
         rows.append((stage, len(group), *unread, other))
     return pd.DataFrame(rows, columns=["stage", "items", "missing answers", "missing confidences", "other statuses"])
 
