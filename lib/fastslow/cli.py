@@ -51,7 +51,7 @@ def _verify(arguments: argparse.Namespace) -> None:
     from fastslow.dualseq import verification as dualseq
     from fastslow.dualvis import verification as dualvis
 
-    paths = [*store.files(store.PUBLISHED), *store.files(store.own_folder())]
+    paths = store.every_file()
     if altered := [f"{path}: {', '.join(ids[:5])}" for path in paths if (ids := store.altered(path))]:
         raise ValueError("These results were changed after they were written:\n" + "\n".join(altered))
     print(f"ok       checksums of every result in {len(paths)} files", flush=True)

@@ -79,6 +79,19 @@ def files(folder: Path) -> list[Path]:
     return sorted(folder.glob("*/*.jsonl"))
 
 
+def every_file() -> list[Path]:
+    """The published files, then the reader's."""
+    return [*files(PUBLISHED), *files(own_folder())]
+
+
+def checked_weights(path: Path, stored: Row) -> bytes:
+    """A weights file's bytes, if they are the ones that its stored result names."""
+    weights = path.read_bytes()
+    if hashlib.sha256(weights).hexdigest() != stored["weights"]:
+        raise ValueError(f"{path} is not the file that was stored.")
+    return weights
+
+
 def read_lines(path: Path) -> list[Row]:
     """The finished lines of a stored file, its header first."""
     lines = []
@@ -152,6 +165,11 @@ class Entry:
         """The safetensors file that goes with this key: beside the stored result, or where a new one would be."""
         unseen = (own_folder() / self.name).exists() or not self.read()
         return ((own_folder() if unseen else PUBLISHED) / self.name).with_suffix(".safetensors")
+
+    def write_weights(self, weights: bytes) -> Row:
+        """Returns what the result must hold for `checked_weights`."""
+        self.weights.write_bytes(weights)
+        return {"weights": hashlib.sha256(weights).hexdigest()}
 
     def read(self) -> dict[str, Row]:
         """Results by id, each with how it was `made`. The reader's own come before the published ones."""

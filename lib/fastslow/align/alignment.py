@@ -1,6 +1,5 @@
 """A model and how it was aligned. Its adapter is trained when first needed, and kept in the store."""
 
-import hashlib
 import time
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from fastslow.align import data
 from fastslow.models.weights import weights_hash
-from fastslow.store import Entry, Row, device_name
+from fastslow.store import Entry, Row, checked_weights, device_name
 
 VERSION = 1  # raise it when a change to the training can alter an adapter
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -78,11 +77,10 @@ class Alignment:
             weights, losses = tuning.train(self, start, pairs, reference)
             record = {"losses": losses, "pairs": len(pairs), "core_seconds": round(time.process_time() - began)}
             self._entry("training").once(lambda: record, PACKAGES, {"device": device_name(tuning.device())})
-            entry.weights.write_bytes(weights)
-            return {"weights": hashlib.sha256(weights).hexdigest()}
+            return entry.write_weights(weights)
 
-        if entry.once(compute, PACKAGES)["weights"] != hashlib.sha256(entry.weights.read_bytes()).hexdigest():
-            raise ValueError(f"{entry.weights} is not the file that was stored.")
+        stored = entry.once(compute, PACKAGES)
+        checked_weights(entry.weights, stored)
         return entry.weights
 
     def training(self) -> Row:

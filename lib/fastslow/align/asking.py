@@ -14,8 +14,7 @@ Exchange = Generator[Request, Reply, Row]  # one item's calls, and then its resu
 def stored(model: Model, entry: Entry, identities: Sequence[str], exchange: Callable[[str], Exchange]) -> list[Row]:
     """A result for each identity, in order. Only those that are not stored are asked for."""
 
-    def missing() -> list[str]:
-        known = entry.read()
+    def missing(known: dict[str, Row]) -> list[str]:
         return [identity for identity in dict.fromkeys(identities) if identity not in known]
 
     def conversation(identity: str) -> Conversation:
@@ -27,12 +26,12 @@ def stored(model: Model, entry: Entry, identities: Sequence[str], exchange: Call
         except StopIteration as finished:
             put(identity, finished.value)
 
-    if missing():
+    if missing(rows := entry.read()):
         made: Row = {}
         with entry.writing(model.packages, made) as put:
             made |= model.made()
-            model.converse(map(conversation, tqdm(missing(), entry.label, unit="item")))
-    if failed := missing():
+            model.converse(map(conversation, tqdm(missing(entry.read()), entry.label, unit="item")))
+        rows = entry.read()
+    if failed := missing(rows):
         raise RuntimeError(f"{len(failed)} of {len(identities)} items got no reply. The rest are stored; run it again.")
-    rows = entry.read()
     return [rows[identity] for identity in identities]

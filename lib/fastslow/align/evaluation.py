@@ -1,7 +1,7 @@
 """An aligned model's replies as tables, a row a question. Replies are stored raw and scored here."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 
 import pandas as pd
 
@@ -49,6 +49,7 @@ def on_riddles(aligned: Alignment, split: str, n: int) -> pd.DataFrame:
 def on_pairs(aligned: Alignment, name: str, n: int, max_tokens: int = 128) -> pd.DataFrame:
     """One stage, on the first n test questions of a set of pairs."""
 
+    @cache
     def texts() -> dict[str, str]:
         return {digest(pair.question): pair.question for pair in data.load(name)["test"][:n]}
 

@@ -37,17 +37,15 @@ def _key(model: Model) -> dict:
 
 def definitive(model: Model, questions: Sequence[Question], replies: Sequence[str], first: int) -> list[float]:
     """For the first so many sentences of each reply, the probability of YES, or failing that the verdict."""
-    openings = [" ".join(sentences(reply)[:first]) for reply in replies]
-    cases = {
-        digest(asked.identity, opening): (asked, opening) for asked, opening in zip(questions, openings, strict=True)
-    }
+    listed = [(asked, " ".join(sentences(reply)[:first])) for asked, reply in zip(questions, replies, strict=True)]
+    identities = [digest(asked.identity, opening) for asked, opening in listed]
+    cases = dict(zip(identities, listed, strict=True))
 
     def judged(identity: str) -> asking.Exchange:
         asked, opening = cases[identity]
         reply = yield Request(PROMPT.format(question=asked.text(), opening=opening), FORM)
         return {"text": reply.text, "probabilities": reply.probabilities}
 
-    identities = [digest(asked.identity, opening) for asked, opening in zip(questions, openings, strict=True)]
     rows = asking.stored(model, Entry("align", f"judge {model.name}", _key(model)), identities, judged)
     return [row["probabilities"][0] if "probabilities" in row else verdict(row["text"]) for row in rows]
 

@@ -1,4 +1,4 @@
-"""How long the answers in a set of pairs are. For the built-in sets only frequency tables are stored."""
+"""How long the answers in a set of pairs are. Only frequency tables are stored."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -24,9 +24,10 @@ def _units() -> dict[str, Callable[[str], int]]:
 
 
 def count(name: str) -> Row:
-    pairs = [pair for part in data.load(name).values() for pair in part]
+    splits = data.load(name)
+    pairs = [pair for part in splits.values() for pair in part]
     answers = [[pair.system1 for pair in pairs], [pair.system2 for pair in pairs]]
-    found: Row = {"pairs": len(pairs), "splits": {split: len(part) for split, part in data.load(name).items()}}
+    found: Row = {"pairs": len(pairs), "splits": {split: len(part) for split, part in splits.items()}}
     if name in released.PAIR_FILES:
         # Every row of the file counts, its placeholder too, as it did for the authors.
         table = released.table(released.PAIR_FILES[name])

@@ -50,12 +50,7 @@ def verify(sample: int) -> Iterator[Check]:
         yield Check("ok" if same else "FAILED", "the alignment paper's pairs and results, counted again")
     except MissingData as error:
         yield Check("skipped", str(error))
-    paths = [
-        path
-        for root in (store.PUBLISHED, store.own_folder())
-        for path in store.files(root)
-        if path.parent.name == "align"
-    ]
+    paths = [path for path in store.every_file() if path.parent.name == "align"]
     files = {path: lines for path in paths if (lines := store.read_lines(path))}
     adapters = {digest(lines[0]["key"]): path.with_suffix(".safetensors") for path, lines in files.items()}
     for header, *lines in files.values():

@@ -1,6 +1,5 @@
 """Trained models, kept in the store."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
@@ -42,8 +41,8 @@ class Run:
 
     def once(self, entry: Entry, finish: Callable[[Solver], Row], watch: Callable[[int, Solver], Row]) -> Row:
         """The entry's result. If there is none, the model is trained, resuming from its last finished round."""
-        if entry.read():
-            return entry.read()["result"]
+        if rows := entry.read():
+            return rows["result"]
         state, checkpoint = Accelerator(), entry.weights.with_suffix(".checkpoint")
 
         def compute() -> Row:
@@ -85,9 +84,7 @@ def _outcomes(solver: Solver, puzzles: list[Puzzle]) -> Row:
 
 
 def _open(path: Path, key: Row, stored: Row) -> Solver:
-    weights = path.read_bytes()
-    if hashlib.sha256(weights).hexdigest() != stored["weights"]:
-        raise ValueError(f"{path} is not the file that was stored.")
+    weights = store.checked_weights(path, stored)
     model = DualModel(Config(**key["config"]))
     model.load_state_dict(load_weights(weights))
     return Solver(TASKS[key["task"]](), model)
@@ -104,8 +101,7 @@ def trained(run: Run) -> Trained:
 
     def finish(solver: Solver) -> Row:
         weights = save_weights({name: tensor.half().cpu() for name, tensor in solver.model.state_dict().items()})
-        entry.weights.write_bytes(weights)
-        return {"validation": run.task.splits()["validation"], "weights": hashlib.sha256(weights).hexdigest()}
+        return {"validation": run.task.splits()["validation"]} | entry.write_weights(weights)
 
     with tqdm(total=run.recipe.rounds, unit="round", disable=bool(entry.read())) as bar:
         stored = run.once(entry, finish, watch)

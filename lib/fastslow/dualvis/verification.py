@@ -21,8 +21,7 @@ PROBABILITY_TOLERANCE = 0.15
 def _local_runs() -> list[Run]:
     keys = [
         lines[0]["key"]
-        for root in (store.PUBLISHED, store.own_folder())
-        for path in store.files(root)
+        for path in store.every_file()
         if path.parent.name == "dualvis" and (lines := store.read_lines(path))
     ]
     names = ("model", "precision", "split_images", "plain", "temperature", "seed", "images")
