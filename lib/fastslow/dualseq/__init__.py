@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fastslow.dualseq.semantics import compress
+from fastslow.dualseq import actions
+from fastslow.dualseq.semantics import action, compress
 
 if TYPE_CHECKING:
     from fastslow.dualseq.solver import Solver
 
-__all__ = ["compress", "load"]
+__all__ = ["action", "actions", "compress", "load"]
 
 
 def load(name: str | Path) -> "Solver":

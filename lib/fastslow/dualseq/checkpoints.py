@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 
 import pandas as pd
@@ -15,7 +15,7 @@ from fastslow import sources, store
 from fastslow.dualseq.model import Config, DualModel
 from fastslow.dualseq.solver import Solver
 from fastslow.dualseq.tasks import TASKS, Game24, Puzzle, Task
-from fastslow.dualseq.training import Recipe, train
+from fastslow.dualseq.training import Recipe, train, untrained
 from fastslow.store import Entry, Row
 
 VERSION = 2  # raise it when a change to a task, a teacher or the training can alter a model
@@ -39,14 +39,21 @@ class Run:
         }
         return Entry("dualseq", f"{kind} {self.task.name} {self.config.architecture}", key | more | {"method": VERSION})
 
-    def once(self, entry: Entry, finish: Callable[[Solver], Row], watch: Callable[[int, Solver], Row]) -> Row:
+    def once(
+        self,
+        entry: Entry,
+        finish: Callable[[Solver], Row],
+        watch: Callable[[int, Solver], Row] = lambda *_: {},
+        start: Callable[[], DualModel] | None = None,
+    ) -> Row:
         """The entry's result. If there is none, the model is trained, resuming from its last finished round."""
         if rows := entry.read():
             return rows["result"]
+        model = start() if start else untrained(self.task, self.config, self.recipe.seed)
         state, checkpoint = Accelerator(), entry.weights.with_suffix(".checkpoint")
 
         def compute() -> Row:
-            solver, history = train(self.task, self.config, self.recipe, checkpoint, watch)
+            solver, history = train(self.task, model, self.recipe, checkpoint, watch)
             return {"history": history} | finish(solver)
 
         # Under `accelerate launch` every process trains, and the first alone holds the lock and stores.
@@ -54,7 +61,7 @@ class Run:
             entry.once(compute, ("torch", "accelerate"), {"device": store.device_name(state.device)})
             checkpoint.unlink(missing_ok=True)
         else:
-            train(self.task, self.config, self.recipe, checkpoint, lambda *_: {})
+            train(self.task, model, self.recipe, checkpoint, lambda *_: {})
         state.wait_for_everyone()
         return entry.read()["result"]
 
@@ -79,7 +86,7 @@ class Trained:
 
 
 def _outcomes(solver: Solver, puzzles: list[Puzzle]) -> Row:
-    counts = Counter(attempt.outcome for attempt in solver.solve(puzzles))
+    counts = Counter(attempt.outcome for attempt in solver.resume(solver.begin(puzzles), solver.task.budget))
     return {name: counts[name] for name in OUTCOMES}
 
 
@@ -87,7 +94,8 @@ def _open(path: Path, key: Row, stored: Row) -> Solver:
     weights = store.checked_weights(path, stored)
     model = DualModel(Config(**key["config"]))
     model.load_state_dict(load_weights(weights))
-    return Solver(TASKS[key["task"]](), model)
+    task = TASKS[key["task"]]
+    return Solver(task(**{each.name: key[each.name] for each in fields(task) if each.name in key}), model)
 
 
 def trained(run: Run) -> Trained:

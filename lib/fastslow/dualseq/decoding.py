@@ -1,6 +1,7 @@
 """Decode many traces at once, with a cache that rolls back when S does. Nothing checks or helps the model."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -8,10 +9,18 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from fastslow.dualseq.model import Attention, Cache, DualModel, View
-from fastslow.dualseq.semantics import ACTIONS, END, EOS, MODEL, Sequences
+from fastslow.dualseq.semantics import END, Sequences, is_break
 
 GROWTH = 16  # slots that the cache gains at a time
-BREAKS = frozenset((MODEL, EOS, END, *ACTIONS))  # any other token after one of these begins a move
+
+
+class Decoding(Protocol):
+    rows: list[Sequences]
+    vocabulary: Sequence[str]
+
+    def step(self, tokens: Sequence[str]) -> Tensor: ...
+
+    def keep(self, places: list[int]) -> None: ...
 
 
 class Decoder:
@@ -19,7 +28,7 @@ class Decoder:
 
     def __init__(self, model: DualModel, vocabulary: Sequence[str], rows: int) -> None:
         self.model, self.ids = model, {token: number for number, token in enumerate(vocabulary)}
-        self.rows = [Sequences() for _ in range(rows)]
+        self.vocabulary, self.rows = vocabulary, [Sequences() for _ in range(rows)]
         shape = (2, rows, model.config.heads, 0, model.config.width // model.config.heads)
         self.weight = model.embedding.weight
         attentions = (part for part in model.modules() if isinstance(part, Attention))
@@ -33,13 +42,18 @@ class Decoder:
             row.write(token)
         if len(self.rows[0].thought) % GROWTH == 1:
             self.cache = {part: pad(stored, (0, 0, 0, GROWTH)) for part, stored in self.cache.items()}
-        facts = np.array([(self.ids[row.thought[-1]], len(row.thought) - 1, row.depth[-1]) for row in self.rows])
-        ids, time, depth = torch.from_numpy(facts).to(self.weight.device, non_blocking=True).T[:, :, None]
+        facts = np.array(
+            [
+                (self.ids[row.thought[-1]], self.ids[row.shown[-1]], len(row.thought) - 1, row.depth[-1])
+                for row in self.rows
+            ]
+        )
+        ids, shown, time, depth = torch.from_numpy(facts).to(self.weight.device, non_blocking=True).T[:, :, None]
         streams = {
             name: View(place, torch.arange(highest + 1, device=place.device) <= place[:, :, None])
-            for name, place, highest in zip("TS", (time, depth), facts.max(0)[1:], strict=True)
+            for name, place, highest in zip("TS", (time, depth), facts.max(0)[2:], strict=True)
         }
-        logits = self.model(ids, streams, self.cache)[:, 0]
+        logits = self.model(ids, streams, self.cache, shown)[:, 0]
         if self.model.config.action_slot:
             return logits
         by_depth, rows = self.cache[self.model.head][0, :, 0], torch.arange(len(logits), device=logits.device)
@@ -52,8 +66,7 @@ class Decoder:
 
 
 def generate(
-    model: DualModel,
-    vocabulary: Sequence[str],
+    decoder: Decoding,
     prompts: Sequence[Sequence[str]],
     seeds: Sequence[Sequence[int]],
     moves: int,
@@ -61,18 +74,21 @@ def generate(
     temperature: float = 1.0,
 ) -> list[list[str]]:
     """Each prompt's thought, continued to <END> or for at most so many moves and tokens. Each row has its own seed."""
-    decoder, length = Decoder(model, vocabulary, len(prompts)), max(map(len, prompts)) + tokens
+    length = max(map(len, prompts)) + tokens
     thoughts, begun = [list(prompt) for prompt in prompts], [0] * len(prompts)
     draws = np.array([np.random.default_rng(seed).random(length) for seed in seeds])
     live, over = list(range(len(prompts))), set()
     for time in range(length):
         logits = decoder.step([thoughts[row][min(time, len(thoughts[row]) - 1)] for row in live]).float()
-        shares = (logits / max(temperature, 1e-6)).softmax(-1).cumsum(-1).cpu().numpy()
-        picks = (shares < draws[live, time, None] * shares[:, -1:]).sum(1)
-        for row, pick in zip(live, picks.tolist(), strict=True):
-            thought, token = thoughts[row], vocabulary[pick]
+        if temperature:
+            shares = (logits / max(temperature, 1e-6)).softmax(-1).cumsum(-1).cpu().numpy()
+            picks = (shares < draws[live, time, None] * shares[:, -1:]).sum(1)
+        else:
+            picks = logits.argmax(-1).cpu().numpy()
+        for row, sequences, pick in zip(live, decoder.rows, picks.tolist(), strict=True):
+            thought, token = thoughts[row], sequences.reply[0] if sequences.reply else decoder.vocabulary[pick]
             if row not in over and len(thought) == time + 1:
-                begun[row] += thought[-1] in BREAKS and token not in BREAKS
+                begun[row] += is_break(thought[-1]) and not is_break(token)
                 if begun[row] <= moves:
                     thought.append(token)
                 if begun[row] > moves or token == END or len(thought) == len(prompts[row]) + tokens:

@@ -113,11 +113,14 @@ class DualModel(nn.Module):
             self.consulted_blocks = nn.ModuleList(Block(config) for _ in range(config.consulted_layers))
             self.consulted_norm, self.cross = nn.LayerNorm(config.width), Attention(config)
 
-    def forward(self, tokens: Tensor, streams: dict[str, View], cache: Cache | None = None) -> Tensor:
-        """Logits for the action that follows each token."""
-        other = self.embedding(tokens)
-        states = self.blocks[0](other, streams[self.main], cache)
+    def forward(
+        self, tokens: Tensor, streams: dict[str, View], cache: Cache | None = None, shown: Tensor | None = None
+    ) -> Tensor:
+        """Logits for the action that follows each token. `shown` is what S reads, where that differs from T."""
+        read = {"T": tokens, "S": tokens if shown is None else shown}
+        states = self.blocks[0](self.embedding(read[self.main]), streams[self.main], cache)
         if self.consulted:
+            other = self.embedding(read[self.consulted])
             for block in self.consulted_blocks:
                 other = block(other, streams[self.consulted], cache)
             # Timestamps are the only positions that the two streams share.

@@ -1,25 +1,51 @@
-"""The two sequences. The thought T holds every token, and the output S = Comp(T) is what survives its removals."""
+"""The two sequences. The thought T holds every token, and the output S = Comp(T) is what its actions leave."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 USER, MODEL, EOS, END = "<USER>", "<MODEL>", "<EOS>", "<END>"
-RMV_T, RMV_S, RMV_R, PYTHON = "<RMV-T>", "<RMV-S>", "<RMV-R>", "<PYTHON>"
-ACTIONS = (RMV_T, RMV_S, RMV_R, PYTHON)  # these enter T alone
+RMV_T, RMV_S, RMV_R = "<RMV-T>", "<RMV-S>", "<RMV-R>"
+TURNS = frozenset((USER, MODEL, END))
 NEVER = 1 << 30
+
+Effect = Callable[["Sequences"], str | None]
+ACTIONS: dict[str, Effect] = {}  # the registry; `actions` fills it
+
+
+def action(token: str) -> Callable[[Effect], Effect]:
+    """Register what an action token does. If the function returns a token, that is written to S at the cursor."""
+    if not re.fullmatch(r"<[A-Z][A-Z0-9-]*>", token) or token in (*TURNS, EOS):
+        raise ValueError(f"An action is a name in capitals, such as <UNDO>, and not a marker of dialogue: {token!r}.")
+
+    def register(effect: Effect) -> Effect:
+        ACTIONS[token] = effect
+        return effect
+
+    return register
 
 
 @dataclass
 class Sequences:
-    """T, and S as a stack of T's timestamps, which count from 0."""
+    """T, and S up to the cursor as a stack of T's timestamps, which count from 0."""
 
     removed_tokens: int = 2  # by one <RMV-T>; the paper's footnote implies 2
     thought: list[str] = field(default_factory=list)
     stack: list[int] = field(default_factory=list)
-    depth: list[int] = field(default_factory=list)  # each token's place in S when it was written
-    leaves: list[int] = field(default_factory=list)  # the timestamp from which each token is no longer in S
-    top: list[int] = field(default_factory=list)  # the timestamp of S's last token after each step
-    floor: int = 0  # no removal reaches past the last <MODEL>
+    # For each timestamp:
+    shown: list[str] = field(default_factory=list)  # the token that the model reads in S
+    depth: list[int] = field(default_factory=list)  # its place in S
+    leaves: list[int] = field(default_factory=list)  # the timestamp from which it is no longer on the stack
+    top: list[int] = field(default_factory=list)  # the timestamp of the stack's last token
+    # What actions may change:
+    floor: int = 0  # no action reaches past the last <MODEL>, or an open question
+    ahead: list[str] = field(default_factory=list)  # S after the cursor, the nearest token last
+    outer: list[tuple[int, list[str]]] = field(default_factory=list)  # `floor` and `ahead` outside each open question
+    silent: bool = False  # tokens enter T alone
+    commenting: bool = False  # the same, until the sentence ends
+    reply: list[str] = field(default_factory=list)  # a tool's tokens, which come next whatever the model predicts
+    replied: list[int] = field(default_factory=list)  # the timestamps of such tokens
+    skipped: dict[int, list[str]] = field(default_factory=dict)  # what lay after the cursor when a turn ended
 
     def __post_init__(self) -> None:
         if self.removed_tokens < 1:
@@ -27,34 +53,61 @@ class Sequences:
 
     @property
     def output(self) -> list[str]:
-        return [self.thought[time] for time in self.stack]
+        tokens = [token for time in self.stack for token in (*self.skipped.get(time, ()), self.shown[time])]
+        ahead = [token for part in (self.ahead, *(part for _, part in self.outer[::-1])) for token in part[::-1]]
+        return [token for token in tokens + ahead if token not in ACTIONS]
 
-    def _kept_by(self, action: str) -> int:
-        size = len(self.stack)
-        if action == RMV_S:
-            # The top token belongs to the last sentence, whether or not it ends it.
-            ends = (
-                place + 1 for place in range(size - 2, self.floor - 1, -1) if self.thought[self.stack[place]] == EOS
-            )
-            return next(ends, self.floor)
-        return {RMV_T: max(self.floor, size - self.removed_tokens), RMV_R: self.floor}.get(action, size)
+    def sentence_start(self) -> int:
+        """Where the sentence before the cursor begins. The top token belongs to it, whether or not it ends it."""
+        places = range(len(self.stack) - 2, self.floor - 1, -1)
+        return next((place + 1 for place in places if self.shown[self.stack[place]] == EOS), self.floor)
+
+    def cut(self, size: int) -> list[str]:
+        """Take tokens off the stack until `size` are left, but none below the floor. Returns them."""
+        taken = self.stack[max(size, self.floor) :]
+        del self.stack[max(size, self.floor) :]
+        for time in taken:
+            self.leaves[time] = len(self.thought)
+        return [self.shown[time] for time in taken]
+
+    def close_question(self) -> None:
+        self.cut(0)
+        self.floor, self.ahead = self.outer.pop()
+
+    def _end_turn(self) -> None:
+        while self.outer:
+            self.close_question()
+        if self.ahead:
+            self.skipped[len(self.thought)], self.ahead = self.ahead[::-1], []
+        self.silent = self.commenting = False
 
     def write(self, token: str) -> None:
         now = len(self.thought)
+        kept: str | None = token
+        if self.reply:
+            del self.reply[0]
+            self.replied.append(now)
         if token in ACTIONS:
-            kept = self._kept_by(token)
-            for time in self.stack[kept:]:
-                self.leaves[time] = now
-            del self.stack[kept:]
+            kept = ACTIONS[token](self)
+        elif token in TURNS:
+            self._end_turn()
+        elif self.silent or self.commenting:
+            kept, self.commenting = None, self.commenting and token != EOS
         self.thought.append(token)
+        self.shown.append(token if kept is None else kept)
         self.depth.append(len(self.stack))
-        # For the model, an action also holds a place on top of S, for its own step only.
-        self.leaves.append(now + 1 if token in ACTIONS else NEVER)
-        if token not in ACTIONS:
+        # For the model, a token that S does not keep still holds a place on top of it, for its own step.
+        self.leaves.append(now + 1 if kept is None else NEVER)
+        if kept is not None:
             self.stack.append(now)
         self.top.append(self.stack[-1] if self.stack else now)
         if token == MODEL:
             self.floor = len(self.stack)
+
+
+def is_break(token: str) -> bool:
+    """Any other token after one of these begins a move."""
+    return token in ACTIONS or token in (EOS, MODEL, END)
 
 
 def replay(tokens: Iterable[str], removed_tokens: int = 2) -> Sequences:

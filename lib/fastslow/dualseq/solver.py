@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Integral
 
-from fastslow.dualseq.decoding import BREAKS, generate
+from fastslow.dualseq.actions import DECLINE
+from fastslow.dualseq.decoding import Decoder, generate
 from fastslow.dualseq.model import DualModel
-from fastslow.dualseq.semantics import ACTIONS, END, EOS, MODEL, compress
+from fastslow.dualseq.semantics import ACTIONS, END, EOS, MODEL, compress, is_break
 from fastslow.dualseq.tasks import Puzzle, Task
 
 MAX_BUDGET = 200
@@ -41,13 +42,15 @@ class Attempt:
     @property
     def moves(self) -> int:
         """Sentences begun, whether kept or removed."""
-        return sum(before in BREAKS and token not in BREAKS for before, token in pairwise(self.tokens))
+        return sum(is_break(before) and not is_break(token) for before, token in pairwise(self.tokens))
 
     @property
     def outcome(self) -> str:
-        """Solved, wrong (the model ended on something else), or unfinished."""
+        """Solved, declined (the model said that it could not), wrong (it ended on anything else), or unfinished."""
         if self.tokens[-1] != END:
             return "unfinished"
+        if self.tokens[-2] == DECLINE:
+            return "declined"
         return "solved" if self.task.is_solved(self.puzzle, self.output) else "wrong"
 
 
@@ -81,8 +84,7 @@ class Solver:
         for start in range(0, len(begun), rows):
             batch = begun[start : start + rows]
             thoughts = generate(
-                self.model,
-                self.task.vocabulary,
+                Decoder(self.model, self.task.vocabulary, len(batch)),
                 [attempt.tokens for attempt in batch],
                 [(seed, *attempt.puzzle) for attempt in batch],
                 budget,

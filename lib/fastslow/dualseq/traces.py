@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from fastslow.dualseq.model import views
-from fastslow.dualseq.semantics import END, replay
+from fastslow.dualseq.semantics import END, MODEL, replay
 
 UNTAUGHT = -100
 
@@ -19,6 +19,7 @@ class Traces(NamedTuple):
     """Row by timestamp. Rows are padded with tokens that nothing real can see."""
 
     tokens: Tensor
+    shown: Tensor
     depth: Tensor
     leaves: Tensor
     top: Tensor
@@ -35,17 +36,28 @@ def padded(length: int) -> int:
 def traces(
     thoughts: Sequence[list[str]], ids: dict[str, int], labels: Sequence[Sequence[str | None]] | None = None
 ) -> Traces:
-    """Without `labels`, each token is labelled with the one that follows it."""
+    """Without `labels`, each token is labelled with the one that follows it. A tool's reply is never taught."""
     length, rows = padded(max(map(len, thoughts))), []
     for thought, taught in zip(thoughts, labels or [thought[1:] for thought in thoughts], strict=True):
         row = replay([*thought, *[END] * (length - len(thought))])
         targets = [ids[label] if label else UNTAUGHT for label in taught] + [UNTAUGHT] * (length - len(taught))
-        rows.append(([ids[token] for token in row.thought], row.depth, row.leaves, row.top, targets))
+        for time in row.replied:
+            targets[time - 1] = UNTAUGHT
+        read = ([ids[token] for token in stream] for stream in (row.thought, row.shown))
+        rows.append((*read, row.depth, row.leaves, row.top, targets))
     return Traces(*torch.from_numpy(np.array(rows).transpose(1, 0, 2).copy()))
 
 
+def responses(thoughts: Sequence[list[str]], ids: dict[str, int]) -> Traces:
+    """Traces in which only what follows the first <MODEL> is labelled."""
+    starts = [thought.index(MODEL) if MODEL in thought else len(thought) for thought in thoughts]
+    return traces(
+        thoughts, ids, [[None] * at + [*thought[at + 1 :]] for at, thought in zip(starts, thoughts, strict=True)]
+    )
+
+
 def logits(model: nn.Module, batch: Traces, action_slot: bool = True) -> Tensor:
-    predicted = model(batch.tokens, views(batch.depth, batch.leaves))
+    predicted = model(batch.tokens, views(batch.depth, batch.leaves), shown=batch.shown)
     return predicted if action_slot else predicted.gather(1, batch.top[..., None].expand_as(predicted))
 
 

@@ -3,24 +3,23 @@
 Most attempts are scripted. Some are the model's own, so that it learns to recover from its own mistakes.
 """
 
-import json
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
 import torch
 from accelerate import Accelerator
-from safetensors import safe_open
-from safetensors.torch import load_file, save_file
 
+from fastslow.dualseq import resuming
 from fastslow.dualseq.model import Config, DualModel
 from fastslow.dualseq.solver import Solver
 from fastslow.dualseq.tasks import Puzzle, Task
 from fastslow.dualseq.traces import UNTAUGHT, Traces, losses, padded, traces
-from fastslow.models.precision import product_dtype
+from fastslow.models.precision import autocast
 
+BY_TOKEN = ("embedding", "head")  # the weights that have a row for each token
 SHORTEST_BATCH = 256  # tokens: the longest attempt must fit
 
 
@@ -65,55 +64,43 @@ def _batches(
         yield traces([thought for _, thought in group], task.ids, labels)
 
 
-def _start(task: Task, config: Config, recipe: Recipe) -> tuple[DualModel, list[torch.optim.Optimizer]]:
+def untrained(task: Task, config: Config, seed: int) -> DualModel:
     with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(recipe.seed)
+        torch.manual_seed(seed)
         model, features = DualModel(config), torch.tensor(task.token_features())
         known = model.embedding.weight.data[: len(features)]
         known.mul_(0.5).add_(features @ torch.randn(features.shape[1], config.width) / features.shape[1] ** 0.5)
-    inner = {
-        name: each
-        for name, each in model.named_parameters()
-        if each.ndim == 2 and not name.startswith(("embedding", "head"))
-    }
+    return model
+
+
+def adopted(source: Solver, task: Task, seed: int) -> DualModel:
+    """A copy of a trained model for another task. Tokens that are new to it start untrained."""
+    model = untrained(task, replace(source.model.config, vocabulary=len(task.vocabulary)), seed)
+    shared = [token for token in task.vocabulary if token in source.task.ids]
+    rows, source_rows = ([each.ids[token] for token in shared] for each in (task, source.task))
+    for (name, weights), learnt in zip(model.named_parameters(), source.model.parameters(), strict=True):
+        if name.startswith(BY_TOKEN):
+            weights.data[rows] = learnt.data[source_rows].cpu()
+        else:
+            weights.data.copy_(learnt.data)
+    return model
+
+
+def _optimizers(model: DualModel, recipe: Recipe) -> list[torch.optim.Optimizer]:
+    inner = {name: each for name, each in model.named_parameters() if each.ndim == 2 and not name.startswith(BY_TOKEN)}
     rest = [each for name, each in model.named_parameters() if name not in inner]
     muon = torch.optim.Muon(inner.values(), recipe.rate, weight_decay=0.1, adjust_lr_fn="match_rms_adamw")
-    return model, [muon, torch.optim.AdamW(rest, recipe.rate, betas=(0.9, 0.98), weight_decay=0)]
-
-
-def _save(path: Path, model: DualModel, optimizers: list[torch.optim.Optimizer], history: list[dict]) -> None:
-    state = {f"model/{name}": tensor for name, tensor in model.state_dict().items()}
-    for which, optimizer in enumerate(optimizers):
-        for place, parts in optimizer.state_dict()["state"].items():
-            state |= {f"{which}/{place}/{name}": tensor for name, tensor in parts.items()}
-    save_file(state, path.with_suffix(".partial"), {"history": json.dumps(history)})
-    path.with_suffix(".partial").replace(path)
-
-
-def _restore(path: Path, model: DualModel, optimizers: list[torch.optim.Optimizer]) -> list[dict]:
-    state = load_file(path)
-    model.load_state_dict(
-        {name.removeprefix("model/"): state.pop(name) for name in list(state) if name.startswith("model/")}
-    )
-    saved = [optimizer.state_dict() for optimizer in optimizers]
-    for name, tensor in state.items():
-        which, place, part = name.split("/")
-        saved[int(which)]["state"].setdefault(int(place), {})[part] = tensor
-    for optimizer, each in zip(optimizers, saved, strict=True):
-        optimizer.load_state_dict(each)
-    with safe_open(path, "pt") as file:
-        return list(json.loads(file.metadata()["history"]))
+    return [muon, torch.optim.AdamW(rest, recipe.rate, betas=(0.9, 0.98), weight_decay=0)]
 
 
 def train(
-    task: Task, config: Config, recipe: Recipe, checkpoint: Path, watch: Callable[[int, Solver], dict]
+    task: Task, model: DualModel, recipe: Recipe, checkpoint: Path, watch: Callable[[int, Solver], dict]
 ) -> tuple[Solver, list[dict]]:
     """The model, and a line of history a round, which includes what `watch` returns. Resumes from `checkpoint`."""
     accelerator, puzzles = Accelerator(), task.splits()["train"]
-    model, optimizers = _start(task, config, recipe)
+    optimizers = _optimizers(model, recipe)
     solver, parallel = Solver(task, model), accelerator.prepare(model)
-    history = _restore(checkpoint, model, optimizers) if checkpoint.exists() else []
-    halved = product_dtype("bfloat16", accelerator.device) == torch.bfloat16
+    history = resuming.restore(checkpoint, model, optimizers)
     for turn in range(len(history), recipe.rounds):
         dice, start = Random(f"{recipe.seed} {turn} {accelerator.process_index}"), time.process_time()
         own, size = (
@@ -121,8 +108,8 @@ def train(
         )
         total, seen = torch.zeros((), device=accelerator.device), 0
         for step, batch in enumerate(_batches(solver, puzzles, recipe, dice, own, size), turn * recipe.steps + 1):
-            with torch.autocast(accelerator.device.type, torch.bfloat16, enabled=halved):
-                loss = losses(parallel, batch.to(accelerator.device), config.action_slot).sum()
+            with autocast(accelerator.device):
+                loss = losses(parallel, batch.to(accelerator.device), model.config.action_slot).sum()
             loss = loss / max(1, int((batch.labels != UNTAUGHT).sum()))
             accelerator.backward(loss)
             accelerator.clip_grad_norm_(model.parameters(), 1.0)
@@ -137,5 +124,5 @@ def train(
         line["core_seconds"] = round((time.process_time() - start) * accelerator.num_processes, 1)
         history.append(line | watch(turn + 1, solver))
         if accelerator.is_main_process:
-            _save(checkpoint, model, optimizers, history)
+            resuming.save(checkpoint, model, optimizers, history)
     return solver, history

@@ -23,6 +23,11 @@ def scores(attempts: Sequence[Attempt]) -> Row:
     return {"outcomes": "".join(each.outcome[0] for each in attempts), "moves": [each.moves for each in attempts]}
 
 
+def lengths(attempts: Sequence[Attempt]) -> list[int]:
+    """The tokens that each attempt added to its prompt."""
+    return [len(each.tokens) - len(each.task.prompt(each.puzzle)) for each in attempts]
+
+
 def restarted(solver: Solver, task: Search, puzzles: list[Puzzle], budget: int) -> list[Attempt]:
     """Start afresh until the model's own output claims success, or `budget` moves are spent."""
     attempts, pending = solver.begin(puzzles), list(range(len(puzzles)))
@@ -105,4 +110,4 @@ def trial(run: Run, split: str, n: int) -> Row:
         size = sum(weights.numel() for weights in solver.model.parameters())
         return {"parameters": size} | measure(solver, run.task.splits()[split][:n], run.recipe.removals)
 
-    return run.once(run.entry("trial", split=split, n=n), finish, lambda *_: {})
+    return run.once(run.entry("trial", split=split, n=n), finish)

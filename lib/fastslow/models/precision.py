@@ -57,6 +57,10 @@ class Int8Linear(nn.Module):
         return products.unflatten(0, inputs.shape[:-1])
 
 
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
 def product_dtype(precision: str, device: torch.device) -> torch.dtype:
     """The type to multiply in. Hardware without bfloat16 instructions is faster, and no less exact, in float32."""
     if device.type == "cuda":
@@ -64,6 +68,12 @@ def product_dtype(precision: str, device: torch.device) -> torch.dtype:
     else:
         native = torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if precision == "bfloat16" and native else torch.float32
+
+
+def autocast(device: torch.device | None = None) -> torch.autocast:
+    """Train in bfloat16 where the hardware has it."""
+    device = device or best_device()
+    return torch.autocast(device.type, torch.bfloat16, enabled=product_dtype("bfloat16", device) == torch.bfloat16)
 
 
 def convert(model: nn.Module, precision: str, device: torch.device) -> None:

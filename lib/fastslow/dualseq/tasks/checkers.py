@@ -54,3 +54,13 @@ def solves_equation(puzzle: Sequence[int], output: str) -> bool:
     side = r"(\d+(?: x)?(?: \+ \d+)?)"
     equations = [re.fullmatch(f"{side} = {side}", step) for step in steps]
     return a * x + d == b * (x + c) and all(each and value(each[1]) == value(each[2]) for each in equations)
+
+
+def follows_the_story(problem: str, output: str) -> bool:
+    """The output must be the problem's steps in order, each of them true."""
+    first = re.search(r"\d+", problem)
+    total, expected = int(first[0]) if first else 0, []
+    for verb, operand in re.findall(r"(add|lose|multiply by) (\d+)", problem):
+        sign = {"add": "+", "lose": "-", "multiply by": "*"}[verb]
+        expected.append(f"{total} {sign} {operand} = {(total := OPERATIONS[sign](total, int(operand)))}")
+    return bool(expected) and output.splitlines() == expected

@@ -53,6 +53,13 @@ class Task(ABC):
     @abstractmethod
     def is_solved(self, puzzle: Puzzle, output: str) -> bool: ...
 
+    def held_out(self, split: str, n: int) -> list[Puzzle]:
+        if split not in ("test", "validation"):
+            raise ValueError(f'split must be "test" or "validation", not {split!r}.')
+        if not 1 <= n <= len(puzzles := self.splits()[split]):
+            raise ValueError(f"n must be from 1 to {len(puzzles)}, the size of the {split} split; it is {n}.")
+        return puzzles[:n]
+
     def draw(self, puzzles: list[Puzzle], dice: Random) -> Puzzle:
         return dice.choice(puzzles)
 
