@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: book test lint bench
+.PHONY: book test browser lint bench
 
 book: $(READY)
 	$(BIN)/fastslow build
 
 test: $(READY)
 	$(BIN)/pytest
+
+browser: book
+	$(BIN)/pytest -o addopts= tests/browser
 
 lint: $(READY)
 	$(BIN)/ruff check
@@ -21,6 +24,7 @@ bench: $(READY)
 	$(BIN)/python benchmarks/precision_agreement.py
 	$(BIN)/python benchmarks/alignment_speed.py
 	$(BIN)/python benchmarks/dualseq_speed.py
+	$(BIN)/python benchmarks/product_speed.py
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

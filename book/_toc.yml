@@ -21,9 +21,19 @@ parts:
     chapters:
       - file: sequences
       - file: comparison
+      - file: pretrained
+      - file: rewards
+      - file: actions
+  - caption: Closing
+    chapters:
+      - file: closing
+      - file: teaching
+      - file: glossary
+      - file: references
   - caption: Manual
     chapters:
       - file: rerunning
+      - file: grids
       - file: own-data
       - file: own-pairs
       - file: endpoints
@@ -31,4 +41,4 @@ parts:
       - file: dual-models
       - file: library
       - file: stored-results
-      - file: references
+      - file: speed

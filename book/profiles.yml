@@ -19,6 +19,11 @@ quick:
        validation_n: 20}
     sequences: {data: generated, rounds: 6}
     comparison: {data: generated, seeds: 2, rounds: 1, batch: 512, width: 32, n: 20}
+    pretrained: {steps: 12, batch: 2, n: 8, seeds: 1}
+    rewards:
+      {data: generated, rounds: 6, n: 40, seeds: 2, imitation: {rounds: 3, puzzles: 32}, transfer: {rounds: 1, n: 40},
+       preference: {rounds: 1, puzzles: 16, samples: 4}}
+    actions: {seeds: 2, rounds: 2, n: 200}
 
 paper:
   about: >-

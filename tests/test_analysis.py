@@ -7,7 +7,7 @@ from faulty_server import completion, prompt_of
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastslow import claims, dualvis, wording
+from fastslow import claims, dualvis, findings, wording
 from fastslow.dualvis import analysis, authors, confidence, controls, paper, selective
 
 RESULTS = "item,stage,confidence,correct\n1,fast,0.9,true\n1,final,0.85,false\n2,fast,,true\n2,final,0.5,\n"
@@ -48,7 +48,7 @@ def test_verdicts(estimate, p, p_equivalent, margin, verdict):
 def test_missing_answers_are_counted_and_never_wrong(tmp_path):
     records = read(tmp_path, RESULTS)
     items = analysis.by_item(records)
-    assert analysis.accuracy(items["final_correct"])["n"] == analysis.accuracy_change(items)["n"] == 1
+    assert findings.accuracy(items["final_correct"])["n"] == analysis.accuracy_change(items)["n"] == 1
     assert analysis.missing(records)[["missing answers", "missing confidences"]].to_numpy().tolist() == [[0, 1], [1, 0]]
 
 

@@ -151,3 +151,11 @@ def test_a_folder_that_we_did_not_build_is_never_replaced(tmp_path):
     with pytest.raises(site.SiteFailed, match="did not build"):
         site.build_book({}, tmp_path)
     assert (tmp_path / "html/mine.txt").read_text() == "keep"
+
+
+def test_verify_fails_on_truncated_weights(own_folder, capsys):
+    entry = store.Entry("trial", "x", {})
+    entry.once(lambda: entry.write_weights(b"weights"))
+    entry.weights.write_bytes(b"wei")
+    assert cli.main(["verify"]) == 1
+    assert "not the file that was stored" in capsys.readouterr().err

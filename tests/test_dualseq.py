@@ -7,10 +7,10 @@ from torch.nn.functional import gelu
 from fastslow import dualseq
 from fastslow.dualseq.decoding import Decoder
 from fastslow.dualseq.model import ARCHITECTURES, Config, DualModel, rotate
-from fastslow.dualseq.semantics import ACTIONS
 from fastslow.dualseq.traces import logits
 from fastslow.dualseq.traces import traces as as_traces
 
+ACTIONS = ("<RMV-T>", "<RMV-S>", "<RMV-R>", "<PAUSE>")  # those that the slow reference knows
 WORDS = ["a", "b", "c", "<EOS>", "<MODEL>", *ACTIONS, "<END>"]
 IDS = {word: number for number, word in enumerate(WORDS)}
 traces = st.lists(st.sampled_from(WORDS[:4] * 2 + WORDS[4:]), min_size=1, max_size=24)

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -89,3 +91,33 @@ def test_a_source_is_checked_and_a_missing_one_says_where_to_get_it(tmp_path, mo
     (tmp_path / "x.txt").write_text("abd")
     with pytest.raises(ValueError, match="not the file"):
         source.fetch()
+
+
+def in_another_process(code, count=1):
+    start = f"from fastslow import store\nentry = store.Entry('trial', 'A Label', {ENTRY.key})\n"
+    running = [
+        subprocess.Popen([sys.executable, "-c", start + code], stderr=subprocess.PIPE, text=True) for _ in range(count)
+    ]
+    return [process.communicate()[1] for process in running]
+
+
+def test_a_full_disk_loses_no_finished_result_or_weights(own_folder):
+    write(a=1)
+    ENTRY.write_weights(b"old")
+    full = "import resource\nresource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))\n"
+    for code in ("entry.write_weights(bytes(9000))", "with entry.writing() as put: put('b', {'value': 'x' * 9000})"):
+        assert "OSError" in in_another_process(full + code)[0]
+    write(c=3)
+    assert (
+        values() == {"a": 1, "c": 3}
+        and ENTRY.weights.read_bytes() == b"old"
+        and not list(own_folder.rglob("*.partial"))
+    )
+
+
+def test_two_processes_lose_none_of_each_others_results():
+    code = (
+        "import os\nfor turn in range(30):\n    with entry.writing() as put: put(f'{os.getpid()} {turn}', {'value': 1})"
+    )
+    in_another_process(code, count=2)
+    assert len(values()) == 60

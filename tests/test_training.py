@@ -1,6 +1,7 @@
 """Training, storing and comparing dual-sequence models."""
 
 import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -28,7 +29,9 @@ def test_interrupted_training_resumes_to_the_same_model(tmp_path):
                 raise KeyboardInterrupt
             return {}
 
-        return training.train(TINY.task, TINY.config, TINY.recipe, tmp_path / name, watch)[0].model.state_dict()
+        return training.train(
+            TINY.task, training.untrained(TINY.task, TINY.config, 0), TINY.recipe, tmp_path / name, watch
+        )[0].model.state_dict()
 
     with pytest.raises(KeyboardInterrupt):
         train("resumed", stop=2)
@@ -43,15 +46,9 @@ def test_two_processes_train_and_store_one_model(tmp_path, own_folder):
         "print(f'stored {checkpoints.trained(TINY).weights} by {Accelerator().num_processes}', flush=True)"
     )
     environment = {"PYTHONPATH": str(Path(__file__).parent), "ACCELERATE_USE_CPU": "1", "OMP_NUM_THREADS": "1"}
-    launch = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--rdzv-endpoint=127.0.0.1:0",
-        "--rdzv-backend=c10d",
-        "--local-addr=127.0.0.1",
-    ]
+    launch = [sys.executable, "-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes=2"]
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        launch.append(f"--main_process_port={free.getsockname()[1]}")
     done = subprocess.run([*launch, script], env=os.environ | environment, capture_output=True, text=True, timeout=200)
     assert done.returncode == 0, done.stderr
     trained = checkpoints.trained(TINY)

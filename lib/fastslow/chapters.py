@@ -5,11 +5,13 @@ import json
 import os
 import re
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from fastslow.files import replace_whole
 from fastslow.resources import ROOT
 
 NOTEBOOKS = ROOT / "notebooks"
@@ -17,6 +19,19 @@ NOTEBOOKS = ROOT / "notebooks"
 
 class ChapterFailed(RuntimeError):
     pass
+
+
+class Values(yaml.SafeLoader):
+    """YAML as people write it: 1e-4 is a number, where the standard loader takes only 1.0e-4."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
+        keys = [key.value for key, _ in node.value]
+        if twice := [key for key in keys if keys.count(key) > 1]:
+            raise yaml.YAMLError(f"{twice[0]} is given twice.")
+        return super().construct_mapping(node, deep)
+
+
+Values.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), "-+0123456789")
 
 
 def names() -> list[str]:
@@ -45,9 +60,7 @@ def _typed(name: str, text: str, default: Any) -> Any:
     if text.lower() in ("none", "null"):
         return None
     try:
-        # YAML takes 1e-4 for text, and only 1.0e-4 for a number.
-        dotted = re.sub(r"(?<![^\s:,\[{])(\d+)(e-\d+)(?![^\s,\]}])", r"\1.0\2", text)
-        value = float(text) if isinstance(default, float) else yaml.safe_load(dotted)
+        value = float(text) if isinstance(default, float) else yaml.load(text, Values)
     except (ValueError, yaml.YAMLError):
         value = text
     if isinstance(default, list) and isinstance(value, str):
@@ -57,11 +70,17 @@ def _typed(name: str, text: str, default: Any) -> Any:
     return value
 
 
-def parameters(chapter: str, given: list[tuple[str, str]]) -> dict[str, Any]:
-    """Command-line values, each read as the type of its default. papermill would only warn of a misspelt name."""
+def check_names(chapter: str, given: Iterable[str]) -> None:
+    """papermill would only warn of a misspelt name."""
     known = defaults(chapter)
-    if unknown := [name for name, _ in given if name not in known]:
+    if unknown := [name for name in given if name not in known]:
         raise ValueError(f"{chapter} has no parameter {unknown[0]!r}. Its parameters are {', '.join(known)}.")
+
+
+def parameters(chapter: str, given: list[tuple[str, str]]) -> dict[str, Any]:
+    """Values given as text, each read as the type of its default."""
+    check_names(chapter, dict(given))
+    known = defaults(chapter)
     return {name: _typed(name, text, known[name]) for name, text in given}
 
 
@@ -98,7 +117,7 @@ def execute(chapter: str, values: dict[str, Any], target: Path) -> None:
         if "outputs" in cell:
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
     target.parent.mkdir(parents=True, exist_ok=True)
-    nbformat.write(notebook, target)
+    replace_whole(target, nbformat.writes(notebook).encode())
 
 
 if __name__ == "__main__":

@@ -9,8 +9,6 @@ from pathlib import Path
 def _build(arguments: argparse.Namespace) -> None:
     from fastslow import workflow
 
-    if arguments.jobs is not None and arguments.jobs < 1:
-        raise ValueError("--jobs must be at least 1.")
     print(f"Open {workflow.build(arguments.profile, arguments.out, arguments.jobs, arguments.executor)}")
 
 
@@ -20,6 +18,20 @@ def _run(arguments: argparse.Namespace) -> None:
     values = chapters.parameters(arguments.chapter, arguments.parameters)
     out = arguments.out or Path("_build/run", arguments.chapter)
     print(f"Open {workflow.run_chapter(arguments.chapter, values, out)}")
+
+
+def _grid(arguments: argparse.Namespace) -> None:
+    from fastslow import grid
+
+    out = arguments.out or Path("_build/grid", arguments.file.stem)
+    print(f"Open {grid.build(arguments.file, out, arguments.jobs, arguments.executor)}")
+
+
+def _export(arguments: argparse.Namespace) -> None:
+    from fastslow import handouts
+
+    handouts.export(arguments.folder, arguments.solutions)
+    print(f"The notebooks are in {arguments.folder}")
 
 
 def _report(arguments: argparse.Namespace) -> None:
@@ -51,12 +63,20 @@ def _verify(arguments: argparse.Namespace) -> None:
     from fastslow.dualseq import verification as dualseq
     from fastslow.dualvis import verification as dualvis
 
+    if arguments.sample < 1:
+        raise ValueError("--sample must be at least 1.")
     paths = store.every_file()
     if altered := [f"{path}: {', '.join(ids[:5])}" for path in paths if (ids := store.altered(path))]:
         raise ValueError("These results were changed after they were written:\n" + "\n".join(altered))
-    print(f"ok       checksums of every result in {len(paths)} files", flush=True)
+    for path in paths:
+        for line in store.read_lines(path)[1:] if path.with_suffix(".safetensors").exists() else []:
+            if "weights" in line:
+                store.checked_weights(path.with_suffix(".safetensors"), line)
+    print(f"ok       checksums of every result and weights file in {len(paths)} files", flush=True)
     outcomes = []
-    for check in chain(dualvis.verify(arguments.sample), align.verify(arguments.sample), dualseq.verify()):
+    for check in chain(
+        dualvis.verify(arguments.sample), align.verify(arguments.sample), dualseq.verify(arguments.sample)
+    ):
         print(f"{check.outcome:8} {check.what}", flush=True)
         outcomes.append(check.outcome)
     if "FAILED" in outcomes:
@@ -78,8 +98,6 @@ def _parser() -> argparse.ArgumentParser:
     build.add_argument(
         "--out", type=Path, default=Path("_build"), metavar="DIR", help="the site goes in DIR/html (default: _build)"
     )
-    build.add_argument("--jobs", type=int, metavar="N", help="chapters at a time")
-    build.add_argument("--executor", default="local", metavar="NAME", help="a Snakemake executor (default: local)")
     build.set_defaults(action=_build)
 
     run = commands.add_parser("run", help="execute one chapter, with your parameters, to one page")
@@ -89,6 +107,19 @@ def _parser() -> argparse.ArgumentParser:
     )
     run.add_argument("--out", type=Path, metavar="DIR", help="the page goes in DIR/html (default: _build/run/CHAPTER)")
     run.set_defaults(action=_run)
+
+    grid = commands.add_parser("grid", help="run a chapter for each combination of parameters, and compare")
+    grid.add_argument("file", type=Path, help="a YAML file with chapter, grid and, if you like, fixed")
+    grid.add_argument("--out", type=Path, metavar="DIR", help="the site goes in DIR/html (default: _build/grid/FILE)")
+    grid.set_defaults(action=_grid)
+    for command in (build, grid):
+        command.add_argument("--jobs", type=int, metavar="N", help="notebooks at a time")
+        command.add_argument("--executor", default="local", metavar="NAME", help="local (default), or slurm")
+
+    export = commands.add_parser("export", help="write students' copies of the notebooks")
+    export.add_argument("folder", type=Path, help="a new or empty folder")
+    export.add_argument("--solutions", action="store_true", help="keep the solutions to the exercises")
+    export.set_defaults(action=_export)
 
     report = commands.add_parser("report", help="analyse DualVis results that you already have")
     report.add_argument("results", type=Path, help="a CSV or JSON Lines file with item, stage, confidence and correct")

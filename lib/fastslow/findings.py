@@ -13,20 +13,26 @@ FIGURES = ("estimate", "low", "high", "n", "p")
 Finding = dict[str, Any]
 
 
-def outcome(compute: Callable[..., stats.Interval], *arguments: Any, **options: Any) -> Finding:
+def _finding(result: stats.Interval | None, **extras: str) -> Finding:
+    """`extras` maps a column to the attribute that it comes from."""
+    names = {"estimate": "estimate", "low": "low", "high": "high", "n": "n", "p": "pvalue"} | extras
+    return {column: getattr(result, name, np.nan) for column, name in names.items()} | ({} if result else {"n": 0})
+
+
+def _if_defined(compute: Callable[..., stats.Interval], *arguments: Any, **options: Any) -> stats.Interval | None:
     try:
-        result = compute(*arguments, **options)
+        return compute(*arguments, **options)
     except stats.Undefined:
-        return dict.fromkeys(FIGURES, np.nan) | {"n": 0}
-    interval = {"estimate": result.estimate, "low": result.low, "high": result.high, "n": result.n}
-    return interval | {"p": getattr(result, "pvalue", np.nan)}
+        return None
+
+
+def outcome(compute: Callable[..., stats.Interval], *arguments: Any, **options: Any) -> Finding:
+    return _finding(_if_defined(compute, *arguments, **options))
 
 
 def tested(compute: Callable[..., stats.Test], *arguments: Any) -> Finding:
     """An outcome with its test statistic and degrees of freedom."""
-    found = outcome(compute, *arguments)
-    test = compute(*arguments) if found["n"] else None
-    return found | {"statistic": test.statistic if test else np.nan, "df": test.df if test else np.nan}
+    return _finding(_if_defined(compute, *arguments), statistic="statistic", df="df")
 
 
 def accuracy(correct: pd.Series) -> Finding:

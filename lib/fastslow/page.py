@@ -91,6 +91,31 @@ def tests_table(
 
 
 @dataclass
+class Slider:
+    """Shows one of several exhibits. All are made in advance, so it needs no server."""
+
+    label: str
+    frames: Mapping[str, Any]  # by position
+    start: str
+
+    def _repr_html_(self) -> str:
+        move = (
+            "const slider = this.closest('.fs-slider'), frames = slider.querySelectorAll('[data-position]');"
+            "frames.forEach((frame, at) => frame.hidden = at != this.value);"
+            "this.ariaValueText = slider.querySelector('output').textContent = frames[this.value].dataset.position;"
+        )
+        frames = "".join(
+            f'<div data-position="{escape(position)}"{" hidden" * (position != self.start)}>{frame._repr_html_()}</div>'
+            for position, frame in self.frames.items()
+        )
+        return (
+            f'<div class="fs-slider"><label>{text(self.label)}: <output>{text(self.start)}</output>'
+            f'<input type="range" min="0" max="{len(self.frames) - 1}" value="{list(self.frames).index(self.start)}" '
+            f'autocomplete="off" aria-label="{escape(self.label)}" oninput="{escape(move)}"></label>{frames}</div>'
+        )
+
+
+@dataclass
 class Transcript:
     title: str
     parts: Mapping[str, str]

@@ -1,6 +1,7 @@
 """Turn executed notebooks into a site with Jupyter Book."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -15,95 +16,85 @@ import yaml
 from fastslow.resources import ROOT
 
 MARK = ".fastslow"
+PAGE_LINK = re.compile(r"\[([^\]]+)\]\([\w-]+\.(?:md|ipynb)(?:#[\w-]+)?\)")
 
 
 class SiteFailed(RuntimeError):
     pass
 
 
-@contextmanager
-def _building(out: Path) -> Iterator[Path]:
-    """Yield a folder to put sources in; then build them, and only on success replace `out/html`."""
+def repository() -> str:
+    url = os.environ.get("FASTSLOW_REPOSITORY", "").removesuffix("/").removesuffix(".git")
+    if url and not re.fullmatch(r"https://github\.com/[\w.-]+/[\w.-]+", url):
+        raise ValueError("FASTSLOW_REPOSITORY must look like https://github.com/OWNER/NAME.")
+    return url
+
+
+def check_folder(out: Path) -> None:
     html = out / "html"
     if html.exists() and any(html.iterdir()) and not (html / MARK).exists():
         raise SiteFailed(
             f"{html} holds files that fastslow did not build, and would be replaced. Choose another --out."
         )
+
+
+@contextmanager
+def building(out: Path, launchable: bool = False) -> Iterator[Path]:
+    """Yield a folder to put sources in; then build them, and only on success replace `out/html`."""
+    check_folder(out)
+    config = yaml.safe_load((ROOT / "_config.yml").read_bytes())
+    if launchable and repository():
+        config["repository"] = {"url": repository(), "path_to_book": "notebooks", "branch": "main"}
+        config["launch_buttons"] = {"binderhub_url": "https://mybinder.org", "notebook_interface": "jupyterlab"}
+        config["html"] = {"use_repository_button": True}
     # A new folder each time: Sphinx passes a failed build when it is repeated in the same one.
     with tempfile.TemporaryDirectory(dir=out, prefix=".building-") as scratch:
         source = Path(scratch, "source")
         shutil.copytree(ROOT / "book", source, copy_function=shutil.copyfile)
-        shutil.copyfile(ROOT / "_config.yml", source / "_config.yml")
+        (source / "_config.yml").write_text(yaml.safe_dump(config))
         yield source
-        main = "from jupyter_book.cli.main import main; main()"
-        command = [
-            sys.executable,
-            "-c",
-            main,
-            "build",
-            str(source),
-            "--path-output",
-            scratch,
-            "-W",
-            "--keep-going",
-            "-q",
-        ]
+        command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
+        command += ["build", str(source), "--path-output", scratch, "-W", "--keep-going", "-q"]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         if done.returncode:
             raise SiteFailed(f"Jupyter Book failed:\n{done.stderr.split('Traceback')[0] or done.stderr[-3000:]}")
         built = Path(scratch, "_build/html")
         shutil.copyfile(source / "claims.csv", built / "claims.csv")
         (built / MARK).touch()
-        if html.exists():
-            html.rename(Path(scratch, "previous"))
-        built.rename(html)
+        if (out / "html").exists():
+            (out / "html").rename(Path(scratch, "previous"))
+        built.rename(out / "html")
 
 
-def _gather_claims(notebooks: dict[str, Path], source: Path) -> None:
-    from fastslow import claims, tables
+def add_alone(notebook: Path, source: Path, name: str) -> None:
+    """A chapter without the rest of the book: no links to other pages, and labels that no other copy of it has."""
+    executed = json.loads(notebook.read_bytes())
+    for cell in executed["cells"]:
+        if cell["cell_type"] == "markdown":
+            text = PAGE_LINK.sub(r"\1", "".join(cell["source"]))
+            cell["source"] = re.sub(r"(:label: |\{solution-start\} )\w+", rf"\g<1>{name}", text)
+    (source / f"{name}.ipynb").write_text(json.dumps(executed), encoding="utf-8")
 
-    rows, sections = [], []
-    for chapter, path in notebooks.items():
-        outputs = [output for cell in json.loads(path.read_bytes())["cells"] for output in cell.get("outputs", [])]
-        found = [
-            row | {"chapter": chapter}
-            for output in outputs
-            for row in output.get("metadata", {}).get(claims.METADATA_KEY, [])
-        ]
-        if found:
-            frame = claims.as_frame(found)
-            tally = ", ".join(f"{verdict} {count}" for verdict, count in frame["verdict"].value_counts().items())
-            table = claims.table(frame, f"Evidence: {' and '.join(frame['evidence'].unique())}.")._repr_html_()
-            table = table.replace("\n", " ")
-            sections.append(
-                f"**[]({chapter}.ipynb)**\n\n<details open><summary>{len(found)} claims: "
-                f"{tally}</summary>{table}</details>\n"
-            )
-        rows += found
-    frame = claims.as_frame(rows)
-    if len(twice := frame["id"][frame["id"].duplicated()]):
-        raise SiteFailed(f"Two claims have the id {twice.iloc[0]}.")
-    tables.write_csv(frame, source / "claims.csv")
-    (source / "claims.txt").write_text("\n".join(sections), encoding="utf-8")
+
+def set_contents(source: Path, root: str, pages: dict[str, str]) -> None:
+    """`pages` maps a file to its title in the menu."""
+    listed = [{"file": file, "title": title} for file, title in (pages | {"references": "References"}).items()]
+    (source / "_toc.yml").write_text(yaml.safe_dump({"format": "jb-book", "root": root, "chapters": listed}))
 
 
 def build_book(notebooks: dict[str, Path], out: Path) -> None:
-    with _building(out) as source:
+    from fastslow import overview
+
+    with building(out, launchable=True) as source:
         for chapter, path in notebooks.items():
             shutil.copyfile(path, source / f"{chapter}.ipynb")
-        _gather_claims(notebooks, source)
+        overview.write(notebooks, source)
 
 
 def build_page(chapter: str, notebook: Path, out: Path) -> None:
-    with _building(out) as source:
-        executed = json.loads(notebook.read_bytes())
-        for cell in executed["cells"]:
-            if cell["cell_type"] == "markdown":
-                # The other pages are not there to link to.
-                cell["source"] = re.sub(
-                    r"\[([^\]]+)\]\([\w-]+\.(?:md|ipynb)(?:#[\w-]+)?\)", r"\1", "".join(cell["source"])
-                )
-        (source / f"{chapter}.ipynb").write_text(json.dumps(executed), encoding="utf-8")
-        contents = {"format": "jb-book", "root": chapter, "chapters": [{"file": "references"}]}
-        (source / "_toc.yml").write_text(yaml.safe_dump(contents))
-        _gather_claims({chapter: notebook}, source)
+    from fastslow import overview, tables
+
+    with building(out) as source:
+        add_alone(notebook, source, chapter)
+        set_contents(source, chapter, {})
+        tables.write_csv(overview.gathered({chapter: notebook}), source / "claims.csv")

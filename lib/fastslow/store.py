@@ -9,7 +9,6 @@ import json
 import os
 import platform
 import re
-import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,6 +20,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from fastslow.files import replace_whole
+from fastslow.hardware import processor
 from fastslow.resources import IN_CHECKOUT, ROOT
 
 FORMAT = 1
@@ -57,19 +58,6 @@ def _mode() -> str:
     return mode
 
 
-def hardware() -> str:
-    info = Path("/proc/cpuinfo")
-    name = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    return f"{name[1] if name else platform.machine()}, {os.cpu_count()} cores"
-
-
-def device_name(device: Any) -> str:
-    """A torch device as a record names it."""
-    import torch
-
-    return torch.cuda.get_device_name(device) if device.type == "cuda" else str(device.type)
-
-
 def machine(made: Row) -> str:
     """What did the work of a result."""
     return str(made["hardware"] if made.get("device", "cpu") == "cpu" else made["device"])
@@ -88,7 +76,9 @@ def checked_weights(path: Path, stored: Row) -> bytes:
     """A weights file's bytes, if they are the ones that its stored result names."""
     weights = path.read_bytes()
     if hashlib.sha256(weights).hexdigest() != stored["weights"]:
-        raise ValueError(f"{path} is not the file that was stored.")
+        raise ValueError(
+            f"{path} is not the file that was stored. Restore it, or delete its .jsonl file to train it again."
+        )
     return weights
 
 
@@ -109,6 +99,10 @@ def altered(path: Path) -> list[str]:
     """The ids of the results that no longer match the checksum that they were written with."""
     rows = [line for line in read_lines(path) if "id" in line]
     return [row["id"] for row in rows if row.pop("sum", None) != digest(row, length=8)]
+
+
+def _encoded(lines: list[Row]) -> bytes:
+    return "".join(json.dumps(line, separators=(",", ":"), allow_nan=False) + "\n" for line in lines).encode()
 
 
 @contextmanager
@@ -133,9 +127,7 @@ def _appending(path: Path, key: Row) -> Iterator[Callable[[Row], None]]:
     def append(line: Row) -> None:
         with path.open("ab") as file:
             lines = [line] if file.tell() else [{"format": FORMAT, "key": key}, line]
-            file.write(
-                "".join(json.dumps(each, separators=(",", ":"), allow_nan=False) + "\n" for each in lines).encode()
-            )
+            file.write(_encoded(lines))
             file.flush()
             os.fsync(file.fileno())
 
@@ -168,7 +160,7 @@ class Entry:
 
     def write_weights(self, weights: bytes) -> Row:
         """Returns what the result must hold for `checked_weights`."""
-        self.weights.write_bytes(weights)
+        replace_whole(self.weights, weights)
         return {"weights": hashlib.sha256(weights).hexdigest()}
 
     def read(self) -> dict[str, Row]:
@@ -194,7 +186,7 @@ class Entry:
         if _mode() == "frozen":
             raise NotStored(f"{self.name} lacks results that this run needs, and FASTSLOW_STORE is frozen.")
         versions = {"python": platform.python_version()} | {name: version(name) for name in ("fastslow", *packages)}
-        made = {"date": str(datetime.now(UTC).date()), "hardware": hardware(), "versions": versions}
+        made = {"date": str(datetime.now(UTC).date()), "hardware": processor(), "versions": versions}
         prefaced = False
         with _appending(own_folder() / self.name, self.key) as append:
 
@@ -232,11 +224,9 @@ def publish() -> list[str]:
             if lines := read_lines(source):
                 target.parent.mkdir(parents=True, exist_ok=True)
                 if (weights := source.with_suffix(".safetensors")).exists():
-                    shutil.copyfile(weights, target.with_suffix(".safetensors"))
+                    replace_whole(target.with_suffix(".safetensors"), weights.read_bytes())
                 merged = [*(read_lines(target) or lines[:1]), *lines[1:]]
-                partial = target.with_suffix(".partial")
-                partial.write_text("".join(json.dumps(line, separators=(",", ":")) + "\n" for line in merged))
-                partial.replace(target)
+                replace_whole(target, _encoded(merged))
                 moved.append(target.relative_to(PUBLISHED).as_posix())
             source.unlink()
             source.with_suffix(".safetensors").unlink(missing_ok=True)

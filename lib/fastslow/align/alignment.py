@@ -6,8 +6,9 @@ from functools import cached_property
 from pathlib import Path
 
 from fastslow.align import data
+from fastslow.hardware import device_name
 from fastslow.models.weights import weights_hash
-from fastslow.store import Entry, Row, checked_weights, device_name
+from fastslow.store import Entry, Row, checked_weights
 
 VERSION = 1  # raise it when a change to the training can alter an adapter
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -76,7 +77,7 @@ class Alignment:
             began = time.process_time()
             weights, losses = tuning.train(self, start, pairs, reference)
             record = {"losses": losses, "pairs": len(pairs), "core_seconds": round(time.process_time() - began)}
-            self._entry("training").once(lambda: record, PACKAGES, {"device": device_name(tuning.device())})
+            self._entry("training").once(lambda: record, PACKAGES, {"device": device_name()})
             return entry.write_weights(weights)
 
         stored = entry.once(compute, PACKAGES)

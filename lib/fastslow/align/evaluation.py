@@ -11,7 +11,7 @@ from fastslow.align.benchmarks import SETS
 from fastslow.align.extraction import extract
 from fastslow.align.replies import Question, ask
 from fastslow.answers import read_number
-from fastslow.store import Entry, digest
+from fastslow.store import PUBLISHED, Entry, digest, read_lines
 
 STEP_BY_STEP = "\nLet's think step by step."
 RIDDLE_TOKENS = 80
@@ -34,15 +34,30 @@ def on_benchmarks(
     )
 
 
-def on_riddles(aligned: Alignment, split: str, n: int) -> pd.DataFrame:
-    """One stage, on our generated questions, whose answers end on their number."""
+def _riddles(split: str, n: int) -> list[generated.Riddle]:
     if not 1 <= n <= generated.SIZES[split]:
         raise ValueError(f"The {split} split has {generated.SIZES[split]:,} questions, so {n} cannot be asked.")
-    riddles = generated.riddles()[split][:n]
+    return generated.riddles()[split][:n]
+
+
+def on_riddles(aligned: Alignment, split: str, n: int) -> pd.DataFrame:
+    """One stage, on our generated questions, whose answers end on their number."""
+    riddles = _riddles(split, n)
     rows = ask(aligned, "riddles", [Question.of(each.question) for each in riddles], (RIDDLE_TOKENS, 0), entropies=True)
     return pd.DataFrame(
         row | vars(each) | {"trap": each.trap, "correct": read_number(row["text"]) == each.answer}
         for each, row in zip(riddles, rows, strict=True)
+    )
+
+
+def published_attempts(n: int) -> pd.DataFrame:
+    """Every distinct reply to the first n test riddles in the published runs, whichever model wrote it."""
+    riddles = {digest(each.question): each for each in _riddles("test", n)}
+    lines = (line for path in sorted(PUBLISHED.glob("align/replies-riddles-*.jsonl")) for line in read_lines(path))
+    replies = dict.fromkeys((line["id"], line["text"]) for line in lines if line.get("id") in riddles)
+    return pd.DataFrame(
+        {"question": riddles[name].question, "text": text, "correct": read_number(text) == riddles[name].answer}
+        for name, text in replies
     )
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from fastslow.align.alignment import Alignment
+from fastslow.align.evaluation import RIDDLE_TOKENS
 from fastslow.align.replies import PREFIX
 from fastslow.models import LocalModel
 from fastslow.models.forms import Conversation, Reply, Request, Text
@@ -55,7 +56,7 @@ class Answer:
 
 
 def answer(
-    systems: Sequence[Alignment], question: str, prefix: int = 32, w: float = 0.4, max_tokens: int = 80
+    systems: Sequence[Alignment], question: str, prefix: int = 32, w: float = 0.4, max_tokens: int = RIDDLE_TOKENS
 ) -> Answer:
     """The paper's router, live: one loaded model writes a prefix under each adapter, and goes on with the steadier."""
     adapters, model = [system.adapter() for system in systems], LocalModel(systems[0].model)

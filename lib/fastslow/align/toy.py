@@ -12,7 +12,7 @@ TEMPLATE = (
 )
 
 
-def save(folder: str | Path) -> str:
+def save(folder: str | Path, layers: int = 2) -> str:
     """Write it to a folder, which then serves as a model's name. Its tokens are bytes."""
     transformers.logging.disable_progress_bar()
     pieces = ["</s>", *sorted(pre_tokenizers.ByteLevel.alphabet())]
@@ -21,7 +21,7 @@ def save(folder: str | Path) -> str:
     transformers.PreTrainedTokenizerFast(
         tokenizer_object=tokenizer, eos_token="</s>", chat_template=TEMPLATE
     ).save_pretrained(folder)
-    shape = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}
+    shape = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": layers, "num_attention_heads": 4}
     config = transformers.LlamaConfig(
         vocab_size=len(pieces), num_key_value_heads=2, bos_token_id=None, eos_token_id=0, initializer_range=0.2, **shape
     )

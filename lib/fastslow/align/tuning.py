@@ -16,6 +16,7 @@ from trl import DPOConfig
 from fastslow.align.pairs import Pair, prefers_system1
 from fastslow.align.scoring import UNSCORED, log_probabilities
 from fastslow.align.trainers import CPOConfig, SharedDPO, SharedSimPO, WarmUp
+from fastslow.hardware import best_device
 from fastslow.models.precision import product_dtype
 from fastslow.models.weights import checked_folder
 
@@ -26,10 +27,6 @@ RANK, ALPHA, MAX_TOKENS = 8, 16, 256  # the paper's
 Scores = list[list[float]]  # for each pair: the log-probability of each answer, then the tokens of each
 
 
-def device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
 def open_model(name: str, adapter: Path | None, seed: int = 0, attention: str = "shared_starts") -> tuple[Any, Any]:
     """A PEFT model, with a new adapter if none is given, and its tokenizer."""
     transformers.logging.set_verbosity_error()
@@ -37,7 +34,7 @@ def open_model(name: str, adapter: Path | None, seed: int = 0, attention: str = 
     datasets.disable_progress_bars()
     folder = checked_folder(name)
     base = transformers.AutoModelForCausalLM.from_pretrained(
-        folder, dtype=product_dtype("bfloat16", device()), attn_implementation=attention
+        folder, dtype=product_dtype("bfloat16", best_device()), attn_implementation=attention
     )
     torch.manual_seed(seed)
     lora = peft.LoraConfig(r=RANK, lora_alpha=ALPHA, target_modules=["q_proj", "v_proj"], task_type="CAUSAL_LM")
@@ -46,7 +43,7 @@ def open_model(name: str, adapter: Path | None, seed: int = 0, attention: str = 
         peft.set_peft_model_state_dict(model, load_file(adapter))
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
-    return model.to(device()), tokenizer
+    return model.to(best_device()), tokenizer
 
 
 def _prompt(tokenizer: Any, question: str) -> str:
@@ -111,7 +108,7 @@ def settings(plan: "Alignment", folder: str) -> dict[str, Any]:
         # TRL's defaults for these two are many times slower on a CPU. The frozen weights are bfloat16 already.
         "bf16": False,
         "activation_checkpointing": False,
-        "use_cpu": device().type == "cpu",
+        "use_cpu": best_device().type == "cpu",
         "dataloader_pin_memory": False,
         "logging_steps": 1,
         "save_strategy": "no",

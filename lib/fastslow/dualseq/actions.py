@@ -103,4 +103,4 @@ def python(sequences: Sequences) -> None:
 
 @action(LEARN)
 def learn(_: Sequences) -> None:
-    """Asks for a gradient step on the dialogue so far. It is taken on a copy, and only where learning is switched on."""
+    """Asks for a gradient step on the dialogue so far. It is taken on a copy, and only if learning is on."""

@@ -16,6 +16,7 @@ from fastslow.dualseq.model import Config, DualModel
 from fastslow.dualseq.solver import Solver
 from fastslow.dualseq.tasks import TASKS, Game24, Puzzle, Task
 from fastslow.dualseq.training import Recipe, train, untrained
+from fastslow.hardware import device_name
 from fastslow.store import Entry, Row
 
 VERSION = 2  # raise it when a change to a task, a teacher or the training can alter a model
@@ -58,7 +59,7 @@ class Run:
 
         # Under `accelerate launch` every process trains, and the first alone holds the lock and stores.
         if state.is_main_process:
-            entry.once(compute, ("torch", "accelerate"), {"device": store.device_name(state.device)})
+            entry.once(compute, ("torch", "accelerate"), {"device": device_name(state.device)})
             checkpoint.unlink(missing_ok=True)
         else:
             train(self.task, model, self.recipe, checkpoint, lambda *_: {})

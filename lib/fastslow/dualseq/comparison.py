@@ -31,9 +31,9 @@ def _searched(task: Search, split: str, n: int, seed: int) -> Row:
     return Entry("dualseq", f"random search {task.name}", key).once(compute)
 
 
-def ended(row: Row, how: str, budget: int) -> np.ndarray:
-    """Which puzzles ended "solved" or "wrong" within a budget of moves."""
-    return np.asarray((np.array(list(row["outcomes"])) == how[0]) & (np.array(row["moves"]) <= budget))
+def ended(row: Row, how: str, budget: int | None = None) -> np.ndarray:
+    """Which puzzles ended "solved" or "wrong", within a budget of moves if one is given."""
+    return np.asarray((np.array(list(row["outcomes"])) == how[0]) & (not budget or np.array(row["moves"]) <= budget))
 
 
 def results(design: Design, split: str, n: int) -> pd.DataFrame:
@@ -81,7 +81,7 @@ def difference(first: pd.DataFrame, second: pd.DataFrame, measure: str = "solved
     found = outcome(stats.welch, first[measure], second[measure])
     found["p_equivalent"] = outcome(stats.tost, first[measure], second[measure], margin)["p"]
     if measure == "solved":
-        solved = (ended(row, "solved", row["budget"]) for row in (first.iloc[0], second.iloc[0]))
+        solved = (ended(row, "solved", row.get("budget")) for row in (first.iloc[0], second.iloc[0]))
         found["p_mcnemar"] = stats.mcnemar(*solved).pvalue
     return found
 

@@ -1,7 +1,6 @@
 """Small controlled experiments: an action against its absence, and a start from another puzzle against none."""
 
 from dataclasses import dataclass, replace
-
 from functools import partial
 from random import Random
 

@@ -1,7 +1,7 @@
 """Fine-tune a pretrained model on worded problems, measure it, and store both."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -22,7 +22,8 @@ from fastslow.dualseq.solver import Attempt
 from fastslow.dualseq.tasks import Puzzle
 from fastslow.dualseq.tasks.worded import STEPS, Worded, checked, claim, slip, steps
 from fastslow.dualseq.traces import UNTAUGHT, traces
-from fastslow.models.precision import autocast, best_device, product_dtype
+from fastslow.hardware import best_device, device_name
+from fastslow.models.precision import autocast, product_dtype
 from fastslow.models.weights import weights_hash
 from fastslow.store import Entry, Row
 
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
     from fastslow.dualseq.pretrained import Retrofit
 
 VERSION = 1  # raise it when a change to the task, the model or the training can alter a result
-TASK = Worded()
+TASK, MODEL = Worded(), "HuggingFaceTB/SmolLM2-135M-Instruct"
 DUAL, SINGLE, CLEAN = ARMS = ("Two sequences", "One sequence", "Clean solutions")
 ROWS, SAVED_EVERY, MAX_PROBLEMS = 128, 20, 100
 PACKAGES = ("torch", "transformers", "peft")
@@ -70,7 +71,7 @@ def retracted(start: Attempt, done: Attempt) -> bool:
 class Tuning:
     """All that decides a fine-tuned model."""
 
-    model: str
+    model: str = MODEL
     arm: str = DUAL
     steps: int = 280
     batch: int = 6  # problems
@@ -107,9 +108,7 @@ class Tuning:
         logits = model(batch.tokens, views(batch.depth, batch.leaves), wanted=taught)
         return cross_entropy(logits.float(), batch.labels[taught])
 
-    def train(
-        self, checkpoint: Path, watch: Callable[[int, "Retrofit"], Row] = lambda *_: {}
-    ) -> tuple["Retrofit", list[Row]]:
+    def train(self, checkpoint: Path) -> tuple["Retrofit", list[Row]]:
         model = self.untrained(product_dtype("bfloat16", best_device()))
         weights = [each for each in model.parameters() if each.requires_grad]
         optimizer = torch.optim.AdamW(weights, self.rate, betas=(0.9, 0.98), weight_decay=0, fused=True)
@@ -124,14 +123,14 @@ class Tuning:
             optimizer.step()
             optimizer.zero_grad()
             line = {"loss": round(loss.item(), 4), "core_seconds": round(time.process_time() - start, 2)}
-            history.append(line | watch(step, model))
+            history.append(line)
             if step % SAVED_EVERY == 0:
                 resuming.save(checkpoint, model, [optimizer], history)
         return model, history
 
     def _weights(self) -> bytes:
         """Only one model's weights are published, and the others are trained again on demand."""
-        entry, device = self.entry("weights"), {"device": store.device_name(best_device())}
+        entry, device = self.entry("weights"), {"device": device_name()}
         checkpoint = entry.weights.with_suffix(".checkpoint")
 
         def compute() -> Row:
@@ -176,6 +175,30 @@ class Tuning:
                         put(name, {"added": added})
         stored = entry.read()
         return [Attempt(TASK, each.puzzle, each.tokens + stored[store.digest(each.tokens)]["added"]) for each in begun]
+
+    def probes(self) -> Row:
+        """The largest change in a logit: from the base model's before training, and from a removed digit after."""
+
+        def compute() -> Row:
+            from fastslow.dualseq.pretrained import departure
+
+            model, puzzle = self.open(), TASK.splits()["validation"][0]
+            first = steps(puzzle)[0]
+            thoughts = [
+                [*TASK.prompt(puzzle), *checked(claim(first, first[3] + off), first), *claim(first)] for off in (1, 2)
+            ]
+            batch = traces(list(map(model.pieces.split, thoughts)), model.pieces.ids).to(best_device())
+            found = {"untrained": departure(self.untrained(), self.model, TASK.text(puzzle))}
+            for name in ("removed", "gate shut"):
+                with torch.no_grad():
+                    one, other = model(batch.tokens, views(batch.depth, batch.leaves))[:, -1]
+                    found[name] = float((one - other).abs().max())
+                    if model.cross:
+                        found.setdefault("gate", float(model.cross.gate.tanh()))
+                        model.cross.gate.zero_()
+            return found
+
+        return self.entry("probes").once(compute, PACKAGES)
 
     def solve(self, problems: Sequence[str]) -> list[Attempt]:
         """Your own problems, in any words."""

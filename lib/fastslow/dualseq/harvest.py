@@ -8,7 +8,9 @@ from itertools import takewhile
 from pathlib import Path
 
 from fastslow.dualseq.actions import DELETE, LEFT, RIGHT
-from fastslow.dualseq.semantics import END, EOS, MODEL, RMV_R, RMV_S, USER
+from fastslow.dualseq.semantics import END, EOS, MODEL, RMV_R, RMV_S, USER, compress
+from fastslow.resources import ROOT
+from fastslow.store import Entry, Row
 
 MAX_BYTES, MAX_VERSIONS = 100_000, 500
 
@@ -68,6 +70,21 @@ def versions(file: str | Path) -> list[str]:
         return [_git(path.parent, "cat-file", "blob", blob).decode() for blob in blobs]
     except UnicodeDecodeError:
         raise ValueError(f"A version of {path} is not UTF-8 text.") from None
+
+
+def tally(file: str | Path, first: int = MAX_VERSIONS) -> Row:
+    """What the trace of a file's first versions holds, and whether its Comp is the last of them."""
+    texts = versions(file)[:first]
+    thought = from_versions(texts)
+    counts = {"moves": thought.count(LEFT) + thought.count(RIGHT), "deletions": thought.count(DELETE)}
+    sizes = {"versions": len(texts), "thought": len(thought), "output": len(words(texts[-1]))}
+    return sizes | counts | {"exact": response(compress(thought)) == texts[-1]}
+
+
+def own_tally(file: str, first: int) -> Row:
+    """For one of this project's files. It is stored, since an installed copy has no history."""
+    entry = Entry("dualseq", f"history {file}", {"file": file, "first": first}, model_run=False)
+    return entry.once(lambda: tally(ROOT / file, first))
 
 
 def _sentences(text: str) -> list[list[str]]:

@@ -12,7 +12,6 @@ import torch
 from torch import Tensor
 from tqdm import trange
 
-from fastslow import store
 from fastslow.dualseq import checkpoints, rewards
 from fastslow.dualseq.actions import DECLINE
 from fastslow.dualseq.model import DualModel
@@ -23,7 +22,8 @@ from fastslow.dualseq.tasks import Honest24, Puzzle
 from fastslow.dualseq.traces import losses, responses
 from fastslow.dualseq.training import adopted
 from fastslow.dualseq.trials import lengths, scores
-from fastslow.models.precision import autocast, best_device
+from fastslow.hardware import best_device, device_name
+from fastslow.models.precision import autocast
 from fastslow.store import Row
 
 VERSION = 1  # raise it when a change here or to the rewards can alter a model
@@ -102,7 +102,7 @@ def improve(solver: Solver, stage: Stage, worth: Rewards, seed: int) -> list[Row
     """Trains the solver's model in place. Returns a line of history a round."""
     model, reference, history = solver.model, copy.deepcopy(solver.model), []
     body = [weights for name, weights in model.named_parameters() if not name.startswith("head")]
-    optimizer = torch.optim.Adam([{"params": body}, {"params": model.head.parameters()}], betas=(0.9, 0.98))
+    optimizer = torch.optim.Adam([{"params": each} for each in (body, [*model.head.parameters()])], betas=(0.9, 0.98))
     known = torch.tensor([token != DECLINE for token in solver.task.vocabulary])
     train, levels = solver.task.splits()["train"], list(LEVELS if stage.curriculum else LEVELS[-1:])
     for turn in trange(stage.rounds, unit="round", delay=10):
@@ -114,8 +114,8 @@ def improve(solver: Solver, stage: Stage, worth: Rewards, seed: int) -> list[Row
             group["lr"] = rate * min(1, 2 * (1 - turn / stage.rounds))
         for at in range(0, len(examples), GROUP):
             _loss(model, reference, examples[at : at + GROUP], stage, worth).backward()
-            for weights in model.head.parameters():
-                weights.grad[known] = 0
+            for slope in (weights.grad for weights in model.head.parameters() if weights.grad is not None):
+                slope[known] = 0
             torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
             optimizer.step()
             optimizer.zero_grad()
@@ -169,7 +169,7 @@ class Course:
             solver, history = self.followed()
             return {"history": history[-1] if history else []} | measure(solver, self.task, puzzles, self.worth)
 
-        course = {"stages": list(map(asdict, self.stages)), "rewards": asdict(self.worth), "seed": self.seed}
+        course: Row = {"stages": list(map(asdict, self.stages)), "rewards": asdict(self.worth), "seed": self.seed}
         entry = self.start.entry(**course, split=split, n=n, improvement=VERSION)
         label = f"rewards {self.stages[-1].method if self.stages else 'before'}"
-        return replace(entry, label=label).once(compute, ("torch",), {"device": store.device_name(best_device())})
+        return replace(entry, label=label).once(compute, ("torch",), {"device": device_name()})

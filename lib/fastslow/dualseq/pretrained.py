@@ -16,6 +16,7 @@ from torch.nn.functional import rms_norm, scaled_dot_product_attention
 from fastslow.dualseq.model import View, rotate, views
 from fastslow.dualseq.semantics import END, EOS, MODEL, RMV_S, RMV_T, USER, Sequences
 from fastslow.dualseq.tasks.task import Labels
+from fastslow.dualseq.traces import traces
 from fastslow.models.weights import checked_folder
 
 # Each starts as this word's embedding.
@@ -30,7 +31,7 @@ class Pieces:
     def __init__(self, tokenizer: Any, size: int) -> None:
         self.tokenizer = tokenizer
         named = tokenizer.convert_ids_to_tokens(range(len(tokenizer)))
-        self.vocabulary = [*named, *[""] * (size - len(named)), *NEW_TOKENS]
+        self.vocabulary: list[str] = [*named, *[""] * (size - len(named)), *NEW_TOKENS]
         self.vocabulary[tokenizer.encode("\n", add_special_tokens=False)[-1]] = EOS
         self.ids = {token: number for number, token in enumerate(self.vocabulary)}
 
@@ -121,11 +122,24 @@ class Retrofit(nn.Module):
         return self.base.lm_head(states if wanted is None else states[wanted])
 
 
+@torch.no_grad()
+def departure(model: Retrofit, name: str, text: str) -> float:
+    """The largest difference from the stock model's logits, on a text with no actions."""
+    stock = transformers.AutoModelForCausalLM.from_pretrained(checked_folder(name), dtype=model.base.dtype)
+    pieces = model.pieces.split([text])
+    batch, length = traces([pieces], model.pieces.ids), len(pieces)
+    expected = stock(batch.tokens[:, :length]).logits
+    batch = batch.to(model.base.device)
+    found = model(batch.tokens, views(batch.depth, batch.leaves))[:, :length, : expected.shape[-1]]
+    return float((found.cpu() - expected).abs().max())
+
+
 class RetrofitDecoder:
     """Feeds each row one token at a time. A removed token keeps its slot in the cache, and is masked."""
 
     def __init__(self, model: Retrofit, rows: int) -> None:
-        self.model, self.vocabulary = model, model.pieces.vocabulary
+        self.model = model
+        self.vocabulary: Sequence[str] = model.pieces.vocabulary
         self.rows = [Sequences() for _ in range(rows)]
         self.caches = {stream: transformers.DynamicCache() for stream in "TS"}
 

@@ -4,10 +4,11 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from safetensors import safe_open
-from safetensors.torch import load_file, save_file
+import safetensors.torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
+
+from fastslow.files import replace_whole
 
 
 def trainable(model: nn.Module) -> dict[str, Tensor]:
@@ -19,15 +20,14 @@ def save(path: Path, model: nn.Module, optimizers: Sequence[Optimizer], history:
     for which, optimizer in enumerate(optimizers):
         for place, parts in optimizer.state_dict()["state"].items():
             state |= {f"{which}/{place}/{name}": tensor for name, tensor in parts.items()}
-    save_file(state, path.with_suffix(".partial"), {"history": json.dumps(history)})
-    path.with_suffix(".partial").replace(path)
+    replace_whole(path, safetensors.torch.save(state, {"history": json.dumps(history)}))
 
 
 def restore(path: Path, model: nn.Module, optimizers: Sequence[Optimizer]) -> list[dict]:
     """Returns the history so far, which is empty if nothing was saved."""
     if not path.exists():
         return []
-    state = load_file(path)
+    state = safetensors.torch.load_file(path)
     for name, weights in trainable(model).items():
         weights.copy_(state.pop(f"model/{name}"))
     saved = [optimizer.state_dict() for optimizer in optimizers]
@@ -36,5 +36,5 @@ def restore(path: Path, model: nn.Module, optimizers: Sequence[Optimizer]) -> li
         saved[int(which)]["state"].setdefault(int(place), {})[part] = tensor
     for optimizer, each in zip(optimizers, saved, strict=True):
         optimizer.load_state_dict(each)
-    with safe_open(path, "pt") as file:
+    with safetensors.safe_open(path, "pt") as file:
         return list(json.loads(file.metadata()["history"]))

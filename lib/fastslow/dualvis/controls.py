@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastslow import calibration
+from fastslow import calibration, findings
 from fastslow.dualvis import analysis
 from fastslow.dualvis.data import load_items
 from fastslow.dualvis.runner import run
@@ -79,8 +79,8 @@ def wording_effects(items: pd.DataFrame, bins: int = 10) -> pd.DataFrame:
         test = (calibration.contrast, "ece", cells, weights, bins)
         rows.append(
             {"measure": "ece", "contrast": name}
-            | analysis.outcome(*test)
-            | analysis.by_cluster(items.get("cluster"), *test)
+            | findings.outcome(*test)
+            | findings.by_cluster(items.get("cluster"), *test)
         )
     return pd.DataFrame(rows)
 
@@ -104,7 +104,7 @@ def towards_model_card(model: str, n: int, tiled_n: int, **settings: Any) -> pd.
     names = CARD_STEPS[: len(steps)]
     return pd.DataFrame(
         {"setting": after}
-        | analysis.accuracy(right[f"{after}_correct"])
+        | findings.accuracy(right[f"{after}_correct"])
         | {"step": analysis.accuracy_change(right, after, before)}
         for before, after in zip(names[:1] + names, names, strict=False)
     )

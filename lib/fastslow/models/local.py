@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from fastslow.hardware import best_device, device_name
 from fastslow.models.forms import Conversation
 from fastslow.models.weights import checked_folder, weights_hash
-from fastslow.store import device_name
 
 if TYPE_CHECKING:
     from fastslow.models.plain import PlainEngine
@@ -54,7 +54,7 @@ class LocalModel:
         from fastslow.models import batched, plain, precision
 
         folder = checked_folder(self.name)
-        device = torch.device(self.device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        device = torch.device(self.device or best_device())
         if batched.applies(folder) and not self.plain:
             return batched.BatchedEngine(folder, self.precision, device, self.split_images, self.batch_size)
         if self.precision == "int8":

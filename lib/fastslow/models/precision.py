@@ -5,6 +5,8 @@ import platform
 import torch
 from torch import Tensor, nn
 
+from fastslow.hardware import best_device
+
 
 class PackedLinear(nn.Module):
     """oneDNN's product on weights laid out once. On AMD processors it is over twice as fast as PyTorch's default."""
@@ -55,10 +57,6 @@ class Int8Linear(nn.Module):
         integers, scales = self._quantise(inputs.flatten(0, -2))
         products = torch._int_mm(integers, self.integers.T).float().mul_(scales).mul_(self.scales.T).add_(self.bias)
         return products.unflatten(0, inputs.shape[:-1])
-
-
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def product_dtype(precision: str, device: torch.device) -> torch.dtype:

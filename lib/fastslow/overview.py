@@ -1,0 +1,96 @@
+"""What the prose pages take from the executed chapters: their claims, and how long their exercises ran."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fastslow import claims, tables
+from fastslow.page import Table
+
+VERDICTS = ("recomputes", "differs", "supported", "contradicted", "inconclusive", "not testable")
+
+
+def _cells(notebook: Path) -> list[dict[str, Any]]:
+    return list(json.loads(notebook.read_bytes())["cells"])
+
+
+def _outputs(notebook: Path) -> list[dict[str, Any]]:
+    return [output for cell in _cells(notebook) for output in cell.get("outputs", [])]
+
+
+def opening(notebook: Path) -> str:
+    """A chapter's answer to its own title, as Markdown."""
+    said = (
+        "".join(each["data"]["text/markdown"]) for each in _outputs(notebook) if "text/markdown" in each.get("data", {})
+    )
+    return " ".join(next(said, "").split("\n\n")[0].split())
+
+
+def gathered(notebooks: dict[str, Path]) -> pd.DataFrame:
+    frame = claims.as_frame(
+        row | {"chapter": chapter}
+        for chapter, path in notebooks.items()
+        for output in _outputs(path)
+        for row in output.get("metadata", {}).get(claims.METADATA_KEY, [])
+    )
+    if len(twice := frame["id"][frame["id"].duplicated()]):
+        raise ValueError(f"Two claims have the id {twice.iloc[0]}.")
+    return frame
+
+
+def block(table: Table) -> str:
+    """On one line, since a blank line in a cell would end the HTML and let Markdown in."""
+    return re.sub(r"[\r\n]", " ", table._repr_html_())
+
+
+def tally(frame: pd.DataFrame) -> str:
+    return ", ".join(f"{verdict} {count}" for verdict, count in frame["verdict"].value_counts().items())
+
+
+def _filtered(frame: pd.DataFrame) -> str:
+    options = "".join(f"<option>{verdict}</option>" for verdict in VERDICTS)
+    controls = (
+        '<form class="fs-filter"><label>Containing <input type="search" name="words"></label>'
+        f'<label>Verdict <select name="verdict"><option value="">any</option>{options}</select></label>'
+        f"<output>{len(frame)} claims</output></form>\n"
+    )
+    sections = [
+        f"**[]({chapter}.ipynb)**\n\n"
+        f'<details class="fs-claims"><summary>{len(rows)} claims: {tally(rows)}</summary>'
+        + block(claims.table(rows, f"Evidence: {' and '.join(rows['evidence'].unique())}."))
+        + "</details>\n"
+        for chapter, rows in frame.groupby("chapter", sort=False)
+    ]
+    return "\n".join([controls, *sections])
+
+
+def _timings(notebooks: dict[str, Path]) -> str:
+    """Papermill timed each cell of this build."""
+    lines = ["| Chapter | Before the exercises | Predict | Change one thing | Extend |", "| --- |" + " ---: |" * 4]
+    for chapter, path in notebooks.items():
+        seconds = [0.0]
+        for cell in _cells(path):
+            seconds += [0.0] * "".join(cell["source"]).count("{solution-start}")
+            seconds[-1] += cell["metadata"].get("papermill", {}).get("duration") or 0
+        lines.append(f"| []({chapter}.ipynb) | " + " | ".join(f"{max(each, 0.1):.1f}" for each in seconds) + " |")
+    return "\n".join(lines)
+
+
+def write(notebooks: dict[str, Path], source: Path) -> None:
+    """Write claims.csv, and fill in each page's `<!-- claims -->`, `<!-- claims: ID ID -->` and `<!-- timings -->`."""
+    frame = gathered(notebooks)
+    tables.write_csv(frame, source / "claims.csv")
+
+    def chosen(marker: re.Match[str]) -> str:
+        return block(claims.table(frame[frame["id"].isin(marker[1].split())], "From this build's claims."))
+
+    for page in source.glob("*.md"):
+        text = page.read_text("utf-8")
+        if "<!-- claims -->" in text:
+            text = text.replace("<!-- claims -->", _filtered(frame))
+        if "<!-- timings -->" in text:
+            text = text.replace("<!-- timings -->", _timings(notebooks))
+        page.write_text(re.sub(r"<!-- claims: (.*?) -->", chosen, text, flags=re.DOTALL), "utf-8")
