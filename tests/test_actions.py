@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fastslow import dualseq
-from fastslow.dualseq import harvest, learning
+from fastslow.dualseq import harvest, history, learning
 from fastslow.dualseq.actions import REFUSAL
 from fastslow.dualseq.calculator import calculate
 from fastslow.dualseq.decoding import Decoder, generate
@@ -203,11 +203,11 @@ def test_a_files_history_is_followed_through_a_rename(tmp_path):
     commit()
     old.rename(new).write_text(text + "Two.\n")
     commit()
-    assert harvest.versions(new) == [text, text + "Two.\n"] and harvest.tally(new)["exact"]
+    assert history.versions(new) == [text, text + "Two.\n"] and history.tally(new)["exact"]
     with pytest.raises(ValueError, match="never committed"):
-        harvest.versions(tmp_path / "other.md")
+        history.versions(tmp_path / "other.md")
     for content, cause in ((b"\xff", "not UTF-8"), (b"a" * 100_001, "over the limit")):
         new.write_bytes(content)
         commit()
         with pytest.raises(ValueError, match=cause):
-            harvest.versions(new)
+            history.versions(new)

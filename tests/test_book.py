@@ -12,7 +12,7 @@ import nbformat
 import pytest
 from faulty_server import completion
 
-from fastslow import chapters, claims, cli, site, store
+from fastslow import chapters, claims, cli, page, site, store
 from fastslow.resources import ROOT
 
 
@@ -151,6 +151,13 @@ def test_a_folder_that_we_did_not_build_is_never_replaced(tmp_path):
     with pytest.raises(site.SiteFailed, match="did not build"):
         site.build_book({}, tmp_path)
     assert (tmp_path / "html/mine.txt").read_text() == "keep"
+
+
+def test_a_page_names_a_readers_file_and_not_its_folder(monkeypatch):
+    said = []
+    monkeypatch.setattr(page, "say", said.append)
+    page.settings(data="/home/a b/q.csv", models=["/srv/m", "org/name"], url="http://host/v1/x")
+    assert "data = q.csv, models = ['m', 'org/name'], url = http://host/v1/x" in said[0].replace("\\", "")
 
 
 def test_verify_fails_on_truncated_weights(own_folder, capsys):

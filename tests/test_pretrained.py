@@ -5,9 +5,10 @@ import torch
 
 from fastslow.align import toy
 from fastslow.dualseq import finetuning, resuming
-from fastslow.dualseq.finetuning import CLEAN, TASK, Tuning, openings, retracted
+from fastslow.dualseq.finetuning import CLEAN, TASK, Tuning
 from fastslow.dualseq.model import views
 from fastslow.dualseq.pretrained import RetrofitDecoder, departure
+from fastslow.dualseq.slips import openings, retracted
 from fastslow.dualseq.solver import Attempt
 from fastslow.dualseq.traces import traces
 
@@ -34,7 +35,7 @@ def test_before_training_it_is_the_stock_model():
 
 def test_after_training_a_removed_token_changes_later_logits(published):
     one, other = (one_pass(published, ["<MODEL>", digit, "<RMV-S>", "1"])[-1] for digit in "27")
-    assert (one - other).abs().max() > 1e-3
+    assert (one - other).abs().max() > 0.01
 
 
 def test_cached_decoding_equals_the_one_pass(published):
@@ -66,7 +67,7 @@ def test_interrupted_tuning_resumes_to_the_same_weights(tiny, tmp_path, monkeypa
     with pytest.raises(ZeroDivisionError):
         tuning.train(tmp_path / "resumed")
     resumed = resuming.trainable(tuning.train(tmp_path / "resumed")[0])
-    assert all(torch.equal(resumed[name], straight[name]) for name in straight) and straight["cross.gate"] != 0
+    assert all(torch.equal(resumed[name], straight[name]) for name in straight) and straight["cross.gate"].any()
 
 
 def test_typed_text_is_never_an_action_and_is_stored(tiny, monkeypatch):

@@ -114,6 +114,8 @@ def execute(chapter: str, values: dict[str, Any], target: Path) -> None:
     # Progress and warnings went to the terminal. They and papermill's notes hold local paths.
     del notebook.metadata["papermill"]
     for cell in notebook.cells:
+        if "injected-parameters" in cell.metadata.get("tags", []):
+            cell.metadata.tags.append("remove-cell")  # each chapter prints its settings
         if "outputs" in cell:
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -1,5 +1,6 @@
 """What a chapter puts on its page. All of it is Markdown or HTML, so it reads the same in JupyterLab."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +14,7 @@ from IPython.display import Markdown, display
 from fastslow import wording
 from fastslow.wording import literal
 
+FOLDERS = re.compile(r"(?<![^\s'])(?:/|[A-Z]:\\)(?:[^/\\']+[/\\])+")  # before a file's name: a page may be shared
 Column = str | Callable[[Any], str]  # a column's name, or a function of the row
 
 
@@ -26,7 +28,7 @@ def show(*exhibits: object) -> None:
 
 
 def settings(**values: object) -> None:
-    used = ", ".join(literal(f"{name} = {value}") for name, value in values.items())
+    used = ", ".join(literal(f"{name} = {FOLDERS.sub('', str(value))}") for name, value in values.items())
     say(f"<small>Parameters: {used}.</small>")
 
 

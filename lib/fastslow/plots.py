@@ -22,7 +22,7 @@ ORANGE, BLUE, GREEN, RED, PINK, SKY, GREY, INK = (
 )
 COLOURS = {"baseline": GREY, "fast": ORANGE, "final": BLUE, "turned right": GREEN, "turned wrong": RED}
 COLOURS |= {"System 1": ORANGE, "System 2": BLUE, "Base": GREY, "Step by step": SKY}
-COLOURS |= {"Two sequences": PINK, "One sequence": BLUE, "Clean solutions": INK}
+COLOURS |= {"Two sequences": PINK, "One sequence": BLUE, "Clean solutions": INK, "DPO": INK, "SimPO": PINK}
 OTHERS = (INK, PINK, GREEN, SKY, RED)
 MARKERS = "osD^v"
 

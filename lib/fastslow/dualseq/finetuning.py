@@ -1,4 +1,4 @@
-"""Fine-tune a pretrained model on worded problems, measure it, and store both."""
+"""A pretrained model, fine-tuned on worded problems. Its weights and what it writes are stored."""
 
 import time
 from collections.abc import Sequence
@@ -17,10 +17,9 @@ from fastslow import store
 from fastslow.dualseq import resuming
 from fastslow.dualseq.decoding import generate
 from fastslow.dualseq.model import views
-from fastslow.dualseq.semantics import EOS, NEVER, RMV_S, replay
+from fastslow.dualseq.semantics import RMV_S
 from fastslow.dualseq.solver import Attempt
-from fastslow.dualseq.tasks import Puzzle
-from fastslow.dualseq.tasks.worded import STEPS, Worded, checked, claim, slip, steps
+from fastslow.dualseq.tasks.worded import Worded
 from fastslow.dualseq.traces import UNTAUGHT, traces
 from fastslow.hardware import best_device, device_name
 from fastslow.models.precision import autocast, product_dtype
@@ -48,23 +47,6 @@ def continued(model: "Retrofit", begun: Sequence[Attempt], moves: int = TASK.bud
     return [
         list(map(model.pieces.text, thought[len(prompt) :])) for prompt, thought in zip(prompts, thoughts, strict=True)
     ]
-
-
-def openings(puzzle: Puzzle, checking: bool) -> dict[str, Attempt]:
-    """Three starts: the bare problem, its true steps up to a chosen one, and the same with that one false."""
-    dice, prompt = Random(str(puzzle)), TASK.prompt(puzzle)
-    *before, chosen = steps(puzzle)[: dice.randint(1, STEPS)]
-    done = [checked(claim(step), step) if checking else [*claim(step), EOS] for step in before]
-    shared = prompt + [token for tokens in done for token in tokens]
-    starts = {"plain": prompt, "correct": shared + claim(chosen), "slipped": shared + slip(chosen, dice)}
-    return {name: Attempt(TASK, puzzle, tokens) for name, tokens in starts.items()}
-
-
-def retracted(start: Attempt, done: Attempt) -> bool:
-    """Whether the step that `start` ends on left S before the next one began."""
-    added = done.tokens[len(start.tokens) :]
-    upto = next((at + 1 for at, token in enumerate(added) if token in (EOS, RMV_S)), len(added))
-    return replay(start.tokens + added[:upto]).leaves[len(start.tokens) - 1] != NEVER
 
 
 @dataclass(frozen=True)
@@ -160,7 +142,7 @@ class Tuning:
     def _opened(self) -> "Retrofit":
         return self.open(product_dtype("bfloat16", best_device()))
 
-    def _stored(self, kind: str, begun: Sequence[Attempt], moves: int = TASK.budget) -> list[Attempt]:
+    def resume(self, kind: str, begun: Sequence[Attempt], moves: int = TASK.budget) -> list[Attempt]:
         """Each attempt continued, and stored under its start."""
         entry, starts = self.entry(kind), {store.digest(attempt.tokens): attempt for attempt in begun}
         if starts.keys() - entry.read().keys():
@@ -176,44 +158,8 @@ class Tuning:
         stored = entry.read()
         return [Attempt(TASK, each.puzzle, each.tokens + stored[store.digest(each.tokens)]["added"]) for each in begun]
 
-    def probes(self) -> Row:
-        """The largest change in a logit: from the base model's before training, and from a removed digit after."""
-
-        def compute() -> Row:
-            from fastslow.dualseq.pretrained import departure
-
-            model, puzzle = self.open(), TASK.splits()["validation"][0]
-            first = steps(puzzle)[0]
-            thoughts = [
-                [*TASK.prompt(puzzle), *checked(claim(first, first[3] + off), first), *claim(first)] for off in (1, 2)
-            ]
-            batch = traces(list(map(model.pieces.split, thoughts)), model.pieces.ids).to(best_device())
-            found = {"untrained": departure(self.untrained(), self.model, TASK.text(puzzle))}
-            for name in ("removed", "gate shut"):
-                with torch.no_grad():
-                    one, other = model(batch.tokens, views(batch.depth, batch.leaves))[:, -1]
-                    found[name] = float((one - other).abs().max())
-                    if model.cross:
-                        found.setdefault("gate", float(model.cross.gate.tanh()))
-                        model.cross.gate.zero_()
-            return found
-
-        return self.entry("probes").once(compute, PACKAGES)
-
     def solve(self, problems: Sequence[str]) -> list[Attempt]:
         """Your own problems, in any words."""
         if len(problems := [problems] if isinstance(problems, str) else problems) > MAX_PROBLEMS:
             raise ValueError(f"That is over the limit of {MAX_PROBLEMS} problems.")
-        return self._stored("typed", [Attempt(TASK, each, TASK.prompt(each)) for each in map(TASK.read, problems)])
-
-    def measured(self, split: str, n: int) -> list[Row]:
-        """For each of a split's first n problems: its attempt from each of the `openings`, and what was retracted."""
-        starts = [openings(puzzle, self.arm != CLEAN) for puzzle in TASK.held_out(split, n)]
-        rows: list[Row] = [{} for _ in starts]
-        for name in starts[0]:
-            begun = [each[name] for each in starts]
-            for row, start, done in zip(
-                rows, begun, self._stored(name, begun, TASK.budget * (name != "correct")), strict=True
-            ):
-                row |= {name: done, f"{name} retracted": retracted(start, done)}
-        return rows
+        return self.resume("typed", [Attempt(TASK, each, TASK.prompt(each)) for each in map(TASK.read, problems)])

@@ -55,7 +55,11 @@ class GatedCross(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.query, self.key, self.value = (nn.Linear(width, self.WIDTH, bias=False) for _ in "qkv")
-        self.out, self.gate = nn.Linear(self.WIDTH, width, bias=False), nn.Parameter(torch.zeros(()))
+        self.out, self.gate = nn.Linear(self.WIDTH, width, bias=False), nn.Parameter(torch.zeros(width))
+
+    def opening(self) -> Tensor:
+        """For each feature. One slow gate for all of them stays shut, and T then goes unused."""
+        return (10 * self.gate).tanh()
 
     def forward(self, states: Tensor, source: Tensor, view: View, cache: Any, slot: int) -> Tensor:
         own, other = (rms_norm(each.to(self.gate.dtype), each.shape[-1:]) for each in (states, source))
@@ -69,7 +73,7 @@ class GatedCross(nn.Module):
         seen = self.out(scaled_dot_product_attention(query, key, value, view.sees[:, None]).transpose(1, 2).flatten(2))
         # A pretrained model's states are large, so what is added to them is scaled to match.
         size = states.detach().abs().mean(-1, keepdim=True)
-        return states + (self.gate.tanh() * size * seen).to(states.dtype)
+        return states + (self.opening() * size * seen).to(states.dtype)
 
 
 class Retrofit(nn.Module):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fastslow.dualseq import checkpoints, finetuning
+from fastslow.dualseq import checkpoints, finetuning, slips
 from fastslow.store import Check
 
 TOLERANCE = 3  # puzzles: the stored weights are rounded, and a changed draw changes the rest of an attempt
@@ -19,7 +19,7 @@ def verify(sample: int) -> Iterator[Check]:
     )
     tuning = finetuning.Tuning()
     if tuning.entry("weights").read():
-        kept = [row["plain"] for row in tuning.measured("test", sample)]
+        kept = [row["plain"] for row in slips.measured(tuning, "test", sample)]
         begun = [replace(attempt, tokens=attempt.tokens[: attempt.start]) for attempt in kept]
         again = finetuning.continued(tuning.open(), begun)
         same = sum(old.tokens[old.start :] == new for old, new in zip(kept, again, strict=True))

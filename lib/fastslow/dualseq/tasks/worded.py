@@ -1,7 +1,9 @@
 """Worded arithmetic in three steps, for a pretrained model. A problem is one token of text, for its tokenizer to split.
 
 As in the paper's §3.3, each step is checked. `14+4=15 check:18` is removed whole, and from `14+4=18 check:18` only the
-check is. A puzzle is its wording, its first number, and then an operation and an operand for each step.
+check is. A second try that agrees with the removed check needs no other, and only T shows that it does.
+
+A puzzle is its wording, its first number, and then an operation and an operand for each step.
 """
 
 import re
@@ -57,7 +59,7 @@ def _splits() -> dict[str, list[Puzzle]]:
         if all(10 <= step[3] < 50 for step in steps(puzzle)):
             found.setdefault(numbers, puzzle)  # the same sum in other words is the same problem
     puzzles = dice.sample(list(found.values()), len(found))
-    return {"test": puzzles[:2000], "validation": puzzles[2000:2300], "train": puzzles[2300:]}
+    return {"test": puzzles[:2000][::-1], "validation": puzzles[2000:2300], "train": puzzles[2300:]}
 
 
 @dataclass(frozen=True)
@@ -91,11 +93,10 @@ class Worded(Task):
     def scripted(self, puzzle: Puzzle, dice: Random) -> list[str]:
         thought = self.prompt(puzzle)
         for step in steps(puzzle):
-            for _ in range(2):
-                if dice.random() >= self.slips:
-                    break
+            slips = (dice.random() < self.slips) * (1 + (dice.random() < self.slips))
+            for _ in range(slips):
                 thought += checked(slip(step, dice), step)
-            thought += checked(claim(step), step)
+            thought += [*claim(step), EOS] if slips else checked(claim(step), step)
         return [*thought, END]
 
     def teach(self, puzzle: Puzzle, thought: list[str], dice: Random, removals: bool = True) -> Labels:
