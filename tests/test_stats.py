@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from statsmodels.stats import contingency_tables, multitest, weightstats
 
-from fastslow import stats
+from fastslow import claims, findings, stats
 
 samples = st.lists(st.integers(-50, 50).map(lambda value: value / 10), min_size=2, max_size=20)
 pairs = st.lists(st.tuples(st.booleans(), st.booleans()), min_size=1, max_size=60).map(lambda rows: np.array(rows).T)
@@ -139,3 +139,8 @@ def test_power_matches_simulation_and_sample_sizes_reach_it():
 def test_bad_input_names_its_cause(call, cause):
     with pytest.raises(ValueError, match=cause):
         call()
+
+
+def test_seeds_with_no_spread_give_no_verdict():
+    for found in (findings.outcome(stats.welch, [1, 1], [0, 0]), findings.outcome(stats.tost, [0, 0], [0, 0], 0.03)):
+        assert claims.verdict(found, +1) == "not testable"

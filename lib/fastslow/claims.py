@@ -55,7 +55,7 @@ class Ledger:
     def conclusion(self, identity: str, model: str, claim: str, result: Result, expected: int, **fields: Any) -> None:
         """A claim that a difference is positive (`expected` = +1) or negative (−1). `result` has been `adjusted`."""
         outcome = verdict(result, expected, fields.get("margin"))
-        claim += " (too few usable answers)" if outcome == "not testable" else ""
+        claim += " (too few usable answers, or no variation in them)" if outcome == "not testable" else ""
         self._add(
             identity, model, claim, result, p=result["p"], p_adjusted=result["p_adjusted"], verdict=outcome, **fields
         )

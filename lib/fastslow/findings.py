@@ -16,7 +16,9 @@ Finding = dict[str, Any]
 def _finding(result: stats.Interval | None, **extras: str) -> Finding:
     """`extras` maps a column to the attribute that it comes from."""
     names = {"estimate": "estimate", "low": "low", "high": "high", "n": "n", "p": "pvalue"} | extras
-    return {column: getattr(result, name, np.nan) for column, name in names.items()} | ({} if result else {"n": 0})
+    found = {column: getattr(result, name, np.nan) for column, name in names.items()} | ({} if result else {"n": 0})
+    # With no spread at all, a t-test would take two seeds or a handful of items for certainty.
+    return found | ({"p": np.nan} if np.isinf(getattr(result, "statistic", 0)) else {})
 
 
 def _if_defined(compute: Callable[..., stats.Interval], *arguments: Any, **options: Any) -> stats.Interval | None:

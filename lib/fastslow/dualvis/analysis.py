@@ -113,9 +113,6 @@ def effect(items: pd.DataFrame) -> pd.Series:
 def effect_difference(a: pd.DataFrame, b: pd.DataFrame, margin: float = 0.04) -> dict[str, float]:
     """Does deliberation do more for `a` than for `b`? Paired over the items that both have."""
     both = a.assign(first=effect(a), second=effect(b)).dropna(subset=["first", "second"])
-    # With no spread at all, a t-test would take a handful of items for certainty.
-    if (both["first"] - both["second"]).nunique() < 2:
-        both = both[:0]
     pair = (both["first"], both["second"])
     return (
         outcome(stats.paired_t, *pair)
