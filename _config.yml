@@ -31,6 +31,7 @@ sphinx:
     nb_code_prompt_show: Show code
     nb_code_prompt_hide: Hide code
     bibtex_reference_style: author_year
+    html_show_search_summary: false # summaries are fetched, which a page opened from a folder may not do
     myst_heading_anchors: 3
     # Otherwise "$5 and $10" is maths.
     myst_dmath_allow_digits: false

@@ -165,9 +165,9 @@ def cases(folder, url):
             {"n": 8, "seeds": 2, "imitation": {"rounds": 1, "puzzles": 4}, "preference": {"rounds": 1, "puzzles": 4}}
             | {"transfer": {"rounds": 1, "n": 4}},
             {"n": 1, "split": "validation", "seeds": 3, "rewards": {"wrong": -5.0}, "betas": {"ipo": 0.1}, "rounds": 1}
-            | {"imitation": {"rounds": 2, "puzzles": 1}, "preference": {"rounds": 1, "puzzles": 1}, "data": "generated"}
+            | {"imitation": {"rounds": 2, "puzzles": 1}, "preference": {"rounds": 1, "puzzles": 1}}
             | {"transfer": {"rounds": 1, "n": 1}},
-            [],
+            [{"data": "generated", "rounds": 1}],
         ),
         "actions": (
             {"seeds": 2, "rounds": 1, "n": 160},
@@ -215,7 +215,9 @@ def main(folder, *chosen):
         every = cases(folder, server.url)
         for chapter in chosen or chapters.names():
             base, changes, further = every[chapter]
-            assert changes.keys() == chapters.defaults(chapter).keys(), f"A parameter of {chapter} has no case."
+            assert set(changes).union(*further) == set(chapters.defaults(chapter)), (
+                f"A parameter of {chapter} has no case."
+            )
             for number, change in enumerate([{}, *({name: value} for name, value in changes.items()), *further]):
                 start = time.perf_counter()
                 try:

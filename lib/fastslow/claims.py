@@ -104,7 +104,7 @@ def as_frame(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
 
 def table(claims: pd.DataFrame, caption: str) -> Table:
     def figure(value: float, row: Result) -> str:
-        is_count = any(abs(row[name]) > 1 for name in ("ours", "low", "high")) or value == 1
+        is_count = abs(row["ours"]) > 1 or value == 1
         return "" if pd.isna(value) else wording.number(value, 1 if is_count else 3).removesuffix(".0")
 
     def ours(row: Result) -> str:
@@ -123,6 +123,9 @@ def table(claims: pd.DataFrame, caption: str) -> Table:
         "Reported": lambda row: figure(row["reported"], row),
         "Ours (95% interval)": ours,
         "Holm p": lambda row: "" if pd.isna(row["p_adjusted"]) else wording.pvalue(row["p_adjusted"]),
-        "n": lambda row: "" if pd.isna(row["n"]) else str(row["n"]),
+        "n": lambda row: "" if pd.isna(row["n"]) else f"{row['n']:,}",
     }
-    return Table.of(claims, caption, columns)
+    unused = [
+        heading for heading, name in (("Reported", "reported"), ("Holm p", "p_adjusted")) if claims[name].isna().all()
+    ]
+    return Table.of(claims, caption, {heading: cell for heading, cell in columns.items() if heading not in unused})

@@ -37,6 +37,13 @@ def text(value: object) -> str:
     return escape(str(value)).replace("\\", "\\<wbr>").replace("$", "<span>$</span>")
 
 
+def _cell(value: object) -> str:
+    """A narrow table may put an interval under its estimate, but breaks no other short cell."""
+    if parts := re.fullmatch(r"(.{1,30}) (\([^()]{1,12} to [^()]{1,12}\))", str(value)):
+        return f'<td><span class="short">{text(parts[1])}</span> <span class="short">{text(parts[2])}</span></td>'
+    return f'<td class="{"long" if len(str(value)) > 24 else "short"}">{text(value)}</td>'
+
+
 @dataclass
 class Table:
     frame: pd.DataFrame
@@ -52,12 +59,7 @@ class Table:
 
     def _repr_html_(self) -> str:
         head = "".join(f"<th>{text(name)}</th>" for name in self.frame)
-        body = "".join(
-            "<tr>"
-            + "".join(f'<td class="{"long" if len(str(cell)) > 28 else "short"}">{text(cell)}</td>' for cell in row)
-            + "</tr>"
-            for row in self.frame.itertuples(index=False)
-        )
+        body = "".join(f"<tr>{''.join(map(_cell, row))}</tr>" for row in self.frame.itertuples(index=False))
         return (
             f'<div class="fs-table"><p class="fs-caption">{text(self.caption)}</p>'
             '<div class="fs-scroll" tabindex="0">'
