@@ -11,7 +11,7 @@ from fastslow import chapters, cli, grid, handouts, site
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_grid_is_read_as_people_write_it(tmp_path, encoding):
-    text = "# Trial\n\nChapter: aligning\nGRID:\n  margin: [1, 1.0, 5e-2]\n  dpo: [{rate: 1e-4}]\nfixed: {data: 7}"
+    text = "# Trial\n\nChapter: Aligning\nGRID:\n  margin: [1, 1.0, 5e-2]\n  dpo: [{rate: 1e-4}]\nfixed: {data: 7}"
     (tmp_path / "grid.yml").write_bytes(text.replace("\n", "\r\n").encode(encoding))
     runs, varied = grid.read(tmp_path / "grid.yml")
     assert varied == ["margin", "dpo"]

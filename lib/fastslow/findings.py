@@ -37,6 +37,13 @@ def tested(compute: Callable[..., stats.Test], *arguments: Any) -> Finding:
     return _finding(_if_defined(compute, *arguments), statistic="statistic", df="df")
 
 
+def ratio(above: ArrayLike, below: ArrayLike) -> Finding:
+    """One total over another, on the same items, with a bootstrap interval where there are enough of them."""
+    terms = np.column_stack([np.asarray(above, float), np.asarray(below, float)])
+    found = outcome(stats.bootstrap, lambda sums: sums[:, 0] / sums[:, 1], terms)
+    return found | {"estimate": terms[:, 0].sum() / max(terms[:, 1].sum(), 1e-12), "n": len(terms)}
+
+
 def accuracy(correct: pd.Series) -> Finding:
     return outcome(stats.wilson, int(correct.sum()), int(correct.count())) | {"right": int(correct.sum())}
 

@@ -39,7 +39,7 @@ def read(path: Path) -> tuple[dict[str, jobs.Job], list[str]]:
     for combination in product(*varied.values()):
         values = fixed | dict(zip(varied, combination, strict=True))
         texts = [(name, _text(value)) for name, value in values.items()]
-        if (job := jobs.Job(str(chapter), chapters.parameters(str(chapter), texts))) not in runs:
+        if (job := jobs.Job(str(chapter).lower(), chapters.parameters(str(chapter).lower(), texts))) not in runs:
             runs.append(job)
     return {f"run{number}": job for number, job in enumerate(runs, 1)}, list(varied)
 
