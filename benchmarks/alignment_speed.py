@@ -11,9 +11,9 @@ from trl import DPOConfig, DPOTrainer
 
 from fastslow.align import data, generated, tuning
 from fastslow.align.alignment import SMALL, Alignment
+from fastslow.hardware import processor
 from fastslow.models import LocalModel
 from fastslow.models.forms import Request, Text
-from fastslow.store import hardware
 
 SHARES, PAIRS, QUESTIONS, TOKENS = (0, 0.5, 1), 24, 96, 64
 
@@ -86,7 +86,7 @@ def evaluation(precision):
 
 
 if __name__ == "__main__":
-    print(hardware())
+    print(processor())
     training("generated-matched")
     for each in ("float32", "bfloat16"):
         evaluation(each)

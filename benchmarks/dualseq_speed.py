@@ -10,7 +10,7 @@ from fastslow.dualseq.decoding import Decoder
 from fastslow.dualseq.model import Config, DualModel, views
 from fastslow.dualseq.tasks import Game24
 from fastslow.dualseq.traces import traces
-from fastslow.store import hardware
+from fastslow.hardware import processor
 
 LENGTH, ROWS = 128, 64
 GAME = Game24()
@@ -63,5 +63,5 @@ def compare():
 
 
 if __name__ == "__main__":
-    print(hardware())
+    print(processor())
     compare()

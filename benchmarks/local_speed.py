@@ -12,9 +12,9 @@ from multiprocessing import get_context
 
 from fastslow.dualvis import protocol
 from fastslow.dualvis.data import load_items
+from fastslow.hardware import processor
 from fastslow.models import LocalModel
 from fastslow.models.forms import Reply, Request, Text, resume
-from fastslow.store import hardware
 
 TOKENS = {"baseline": 10, "fast": 10, "deliberate": 120, "final": 30}
 
@@ -68,7 +68,7 @@ if __name__ == "__main__":
     parser.add_argument("--n", type=int, default=6, help="different questions")
     parser.add_argument("--repeats", type=int, default=11, help="how often the batched path answers each")
     arguments = parser.parse_args()
-    print(f"{arguments.model}, {arguments.data}, {hardware()}")
+    print(f"{arguments.model}, {arguments.data}, {processor()}")
     plain = {}
     contenders = [("plain loop", "float32"), ("plain loop", "bfloat16")]
     for path, precision in contenders + [("batched", each) for each in ("float32", "bfloat16", "int8")]:

@@ -1,5 +1,6 @@
 """The command, the workflow and the notebooks."""
 
+import ast
 import csv
 import json
 import os
@@ -166,3 +167,14 @@ def test_verify_fails_on_truncated_weights(own_folder, capsys):
     entry.weights.write_bytes(b"wei")
     assert cli.main(["verify"]) == 1
     assert "not the file that was stored" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "path", [*ROOT.glob("benchmarks/*.py"), *ROOT.glob("scripts/*.py")], ids=lambda path: path.name
+)
+def test_what_a_benchmark_or_script_imports_from_the_library_is_there(path):
+    for line in ast.parse(path.read_text()).body:
+        if isinstance(line, ast.ImportFrom) and line.module.startswith("fastslow"):
+            names = [each.name for each in line.names]
+            module = __import__(line.module, fromlist=names)
+            assert all(hasattr(module, name) for name in names)

@@ -11,6 +11,7 @@ import pytest
 from faulty_server import completion
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.feature_extraction.text import TfidfVectorizer
 from trl.data_utils import is_conversational
 
 from fastslow import stats
@@ -139,3 +140,12 @@ def test_the_pipeline_on_an_endpoint_lengthens_the_shorter_answer_and_asks_only_
     assert curation.fault(matched) == "kept" and pipeline.write(model, 1)[1] == [matched] and len(asked) == 2
     server.respond = lambda _: completion("I cannot help with that.")
     assert curation.fault(pipeline.write(model, 2)[1][1]) == "no question"
+
+
+@given(
+    st.lists(st.lists(st.sampled_from("aaabbcdefgh"), min_size=1, max_size=14).map(" ".join), min_size=1, max_size=25)
+)
+def test_the_quick_search_for_near_duplicates_misses_none(questions):
+    vectors = TfidfVectorizer(token_pattern=r"\w").fit_transform(questions)
+    similar = np.tril((vectors @ vectors.T).toarray() >= curation.SIMILAR, -1)
+    assert [sorted(near) for near in curation._earlier_twins(vectors)] == [row.nonzero()[0].tolist() for row in similar]

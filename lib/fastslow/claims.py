@@ -1,5 +1,6 @@
 """Claims as data. A chapter records the claims that it tests, and the front page gathers them."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -99,7 +100,7 @@ class Ledger:
 
 def as_frame(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
     frame = pd.DataFrame(list(rows), columns=COLUMNS).astype(dict.fromkeys(FIGURES, float))
-    return frame.astype({"n": "Int64"})
+    return frame.astype({"n": "Int64"}).replace([math.inf, -math.inf], math.nan)  # JSON has no infinity
 
 
 def table(claims: pd.DataFrame, caption: str) -> Table:

@@ -73,7 +73,10 @@ def _compare(runs: dict[str, jobs.Job], varied: list[str], notebooks: dict[str, 
             shown.pivot(index="id", columns="run", values="cell").loc[frame["id"].unique()].reindex(columns=list(runs))
         )
         differing = wide[wide.nunique(axis=1, dropna=False) > 1].fillna("").rename(columns=labels)
-        differing.insert(0, "Claim", shown.groupby("id")["Claim"].first()[differing.index])
+        # Where the model is what varies, no one run's may name the row.
+        named = frame.groupby("id").agg(model=("model", "first"), models=("model", "nunique"), claim=("claim", "min"))
+        titles = (named["model"] + ": ").where(named["models"] == 1, "") + named["claim"]
+        differing.insert(0, "Claim", titles[differing.index])
         changed = int((frame.groupby("id")["verdict"].nunique() > 1).sum())
         caption = (
             f"Of {len(wide)} claims, these {len(differing)} differ between runs, and {changed} change their verdict."

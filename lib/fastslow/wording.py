@@ -1,5 +1,6 @@
 """Numbers and findings in words. A result is a mapping with estimate, low and high, and perhaps p-values."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -11,13 +12,13 @@ ALPHA = 0.05
 
 
 def number(value: float, digits: int = 3, signed: bool = False) -> str:
-    if pd.isna(value):
+    if pd.isna(value) or math.isinf(value):
         return "n/a"
     return f"{value:{'+' if signed and round(value, digits) else ''}z,.{digits}f}".replace("-", "−")
 
 
 def percent(share: float) -> str:
-    return "n/a" if pd.isna(share) else f"{number(100 * share, 1)}%"
+    return "n/a" if pd.isna(share) or math.isinf(share) else f"{number(100 * share, 1)}%"
 
 
 def points(difference: float) -> str:

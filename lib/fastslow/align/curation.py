@@ -1,12 +1,14 @@
 """Decide which pairs are fit to train on."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import islice
 
+import numpy as np
 import pandas as pd
+from scipy.sparse import csr_matrix
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.neighbors import radius_neighbors_graph
 
 from fastslow.align.pairs import Pair
 from fastslow.align.style import repetition
@@ -14,6 +16,7 @@ from fastslow.align.style import repetition
 MAX_GAP = 15  # tokens between a pair's answers, as in the paper
 MAX_PAIRS = 20_000
 SIMILAR = 0.85  # the cosine of two questions' words and word pairs, from which they are one question
+SLACK = 0.3
 KEPT = "kept"
 
 
@@ -43,6 +46,25 @@ def fault(pair: Pair, max_gap: float = MAX_GAP) -> str:
     return next((name for name, failed in checks.items() if failed), KEPT)
 
 
+def _earlier_twins(vectors: csr_matrix) -> Iterator[np.ndarray]:
+    """For each unit vector, the earlier ones that are SIMILAR to it.
+
+    Common words make every pair overlap, so a vector's commonest are left out, up to a length of SLACK. That lowers no
+    cosine by more than SLACK, and only the few pairs that remain possible are then measured exactly.
+    """
+    vectors = vectors[:, np.argsort(-vectors.getnnz(axis=0))].sorted_indices()
+    rare = vectors.copy()
+    for weights in np.split(rare.data, rare.indptr[1:-1]):
+        weights[np.cumsum(weights**2) <= SLACK**2] = 0
+    rare.eliminate_zeros()
+    by_word = vectors.T.tocsr()
+    for start in range(0, vectors.shape[0], 500):
+        possible = (rare[start : start + 500] @ by_word >= SIMILAR - SLACK).tolil().rows
+        for place, others in enumerate(possible, start):
+            earlier = np.array([other for other in others if other < place], int)
+            yield earlier[(vectors[earlier] @ vectors[place].T).toarray()[:, 0] >= SIMILAR] if len(earlier) else earlier
+
+
 def curate(pairs: Sequence[Pair], known: Sequence[Pair] = (), max_gap: float = MAX_GAP) -> pd.DataFrame:
     """The pairs, each with a `verdict`. Of near-duplicate questions the first stays, and `known` ones come first."""
     if len(pairs) > MAX_PAIRS:
@@ -51,9 +73,8 @@ def curate(pairs: Sequence[Pair], known: Sequence[Pair] = (), max_gap: float = M
     if KEPT in verdicts[len(known) :]:
         words = TfidfVectorizer(ngram_range=(1, 2), token_pattern=r"\w+|[?？]")
         vectors = words.fit_transform(pair.question for pair in [*known, *pairs])
-        near = radius_neighbors_graph(vectors, 1 - SIMILAR, metric="cosine").tolil().rows
-        for place in range(len(known), len(verdicts)):
-            if verdicts[place] == KEPT and any(other < place and verdicts[other] == KEPT for other in near[place]):
+        for place, near in islice(enumerate(_earlier_twins(vectors)), len(known), None):
+            if verdicts[place] == KEPT and any(verdicts[other] == KEPT for other in near):
                 verdicts[place] = "a near-duplicate"
     return pd.DataFrame(map(vars, pairs), columns=list(Pair.__annotations__)).assign(verdict=verdicts[len(known) :])
 
