@@ -147,7 +147,9 @@ def strata(models: Models, cutoff: float = 0.9, reported: pd.DataFrame | None = 
         )
         panel.set(title=name, xlabel="Accuracy", xlim=(0, 1.02))
         plots.as_percent(panel.xaxis)
-        change = f"{points(analysis.effect(parts['hard']).mean())} points" if len(parts["hard"]) else "nothing"
+        change = (
+            f"{points(analysis.effect(parts['hard']).mean())} points" if len(parts["hard"]) else "an unknown amount"
+        )
         findings.append(f"{change} for {name} (n = {len(parts['hard'])})")
     plots.legend(figure)
     return Plot(

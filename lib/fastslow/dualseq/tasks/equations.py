@@ -7,6 +7,7 @@ removes itself with <RMV-S>.
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 from random import Random
 
@@ -44,6 +45,17 @@ def _true_steps(puzzle: Puzzle) -> list[Sentence]:
     return lines
 
 
+@cache
+def _splits() -> dict[str, list[Puzzle]]:
+    every: list[Puzzle] = [
+        (a, b * c - (a - b) * x, b, c)
+        for a, b, c, x in product(range(3, 21), range(2, 13), range(1, 21), range(1, 21))
+        if a > b and b * c >= (a - b) * x and b * (x + c) <= LARGEST
+    ]
+    every.sort(key=digest)
+    return {"test": every[:2000], "validation": every[2000:2300], "train": every[2300:]}
+
+
 @dataclass(frozen=True)
 class Equations(Task):
     """A puzzle is (a, d, b, c)."""
@@ -53,13 +65,7 @@ class Equations(Task):
     budget, longest_move = 16, 14
 
     def splits(self) -> dict[str, list[Puzzle]]:
-        every: list[Puzzle] = [
-            (a, b * c - (a - b) * x, b, c)
-            for a, b, c, x in product(range(3, 21), range(2, 13), range(1, 21), range(1, 21))
-            if a > b and b * c >= (a - b) * x and b * (x + c) <= LARGEST
-        ]
-        every.sort(key=digest)
-        return {"test": every[:2000], "validation": every[2000:2300], "train": every[2300:]}
+        return _splits()
 
     def read(self, puzzle: str | Iterable[int]) -> Puzzle:
         parts = isinstance(puzzle, str) and re.fullmatch(
