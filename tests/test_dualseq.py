@@ -6,7 +6,8 @@ from torch.nn.functional import gelu
 
 from fastslow import dualseq
 from fastslow.dualseq.decoding import Decoder
-from fastslow.dualseq.model import ARCHITECTURES, Config, DualModel, rotate
+from fastslow.dualseq.memory import PINNED, summarised
+from fastslow.dualseq.model import ARCHITECTURES, GROWTH, Config, DualModel, rotate
 from fastslow.dualseq.traces import logits
 from fastslow.dualseq.traces import traces as as_traces
 
@@ -58,9 +59,10 @@ def test_comp_forgets_what_it_removed_and_spares_earlier_turns(first, second):
     assert dualseq.compress([*first, "<MODEL>", *second]) == [*output, "<MODEL>", *dualseq.compress(second)]
 
 
-def tiny(architecture):
+def tiny(architecture, **bound):
     torch.manual_seed(0)
-    return DualModel(Config(len(WORDS), architecture, width=16, heads=2, layers=2, consulted_layers=2)).double()
+    config = Config(len(WORDS), architecture, width=16, heads=2, layers=2, consulted_layers=2, **bound)
+    return DualModel(config).double()
 
 
 def one_pass(model, thoughts):
@@ -97,11 +99,11 @@ def reference(model, thought):
         for stream in lists.values():
             stream.append({})
         embedded = model.embedding.weight[IDS[token]]
-        state = through(model.blocks[:1], embedded, model.main)
+        state = through(model.blocks[:1], embedded, model.main[0])
         if model.consulted:
             other = model.consulted_norm(through(model.consulted_blocks, embedded, model.consulted))
             state = attend(model.cross, state, other, model.consulted, time)
-        found.append(model.head(model.norm(through(model.blocks[1:], state, model.main))))
+        found.append(model.head(model.norm(through(model.blocks[1:], state, model.main[-1]))))
         if token in ACTIONS:
             lists["S"].pop()
     return torch.stack(found)
@@ -120,6 +122,35 @@ def test_one_pass_and_cached_decoding_equal_the_slow_reference(architecture, tho
         expected = reference(model, thought)
         assert torch.allclose(whole[: len(thought)], expected, atol=1e-6)
         assert torch.allclose(cached[: len(thought)], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.parametrize("bound", [{"window": 5}, {"summary": True}], ids=str)
+@settings(max_examples=5)
+@given(traces, traces)
+def test_cached_decoding_equals_one_pass_with_a_bounded_thought(architecture, bound, one, other):
+    model, thoughts = tiny(architecture, **bound), [(each * 50)[:50] for each in (one, other)]
+    decoder = Decoder(model, WORDS, 2)
+    stepped = torch.stack([decoder.step(column) for column in zip(*thoughts, strict=True)], 1)
+    assert torch.allclose(stepped, one_pass(model, thoughts)[:, :50], atol=1e-6)
+
+
+def test_a_summary_keeps_a_removed_sentence_and_forgets_what_followed_it():
+    thought = "<MODEL> a <EOS> b <EOS> <RMV-S> c <EOS> <RMV-S> <RMV-S> <RMV-S> b <EOS> a <EOS> <RMV-S>".split()
+    sees = summarised(as_traces([thought], IDS).summary).sees[0, len(thought) - 1]
+    kept = [token for token, seen in zip(thought, sees, strict=True) if seen]
+    assert " ".join(kept) == "<MODEL> a <EOS> <RMV-S> <RMV-S> b <EOS> a <EOS> <RMV-S>"
+
+
+def test_a_window_reads_the_prompt_as_if_no_time_had_passed_and_its_cache_stops_growing():
+    model, prompt = tiny("t_only", window=4), ["a", "b"] * (PINNED // 2)
+    soon, late = ([*prompt, *["c"] * wait, *"abcabcabc"] for wait in (3, 300))
+    assert torch.allclose(*(one_pass(model, [each])[0, len(each) - 1] for each in (soon, late)), atol=1e-4)
+    assert not torch.allclose(*one_pass(model, [soon, ["c", *soon[1:]]])[:, len(soon) - 1], atol=1e-4)
+    decoder = Decoder(model, WORDS, 1)
+    for token in late:
+        decoder.step([token])
+    assert {stored.shape[-2] for stored in decoder.cache.values()} == {GROWTH}
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
@@ -142,6 +173,6 @@ def test_without_the_action_slot_a_removal_repeats_the_old_prediction(thought):
     torch.manual_seed(0)
     model = DualModel(Config(len(WORDS), "output_priority", 16, 2, 2, action_slot=False)).double()
     thought = ["<MODEL>", *thought, "<MODEL>", "a", "<EOS>", "b", "<RMV-S>"]
-    whole, decoder = logits(model, as_traces([thought], IDS), action_slot=False)[0], Decoder(model, WORDS, 1)
+    whole, decoder = logits(model, as_traces([thought], IDS))[0], Decoder(model, WORDS, 1)
     assert torch.allclose(whole[: len(thought)], torch.cat([decoder.step([token]) for token in thought]), atol=1e-6)
     assert torch.equal(whole[len(thought) - 1], whole[len(thought) - 3])

@@ -95,7 +95,7 @@ def test_repeats_are_counted_at_their_own_state():
     ],
 )
 def test_the_game_of_24_checker(output, right):
-    assert checkers.makes_24((4, 9, 10, 13), output) == right
+    assert checkers.makes(24, (4, 9, 10, 13), output) == right
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from fastslow.dualseq.model import Config
 from fastslow.dualseq.player import Player
 from fastslow.dualseq.solver import Attempt
 from fastslow.dualseq.tasks import Equations, Game24
-from fastslow.dualseq.tasks.checkers import makes_24
+from fastslow.dualseq.tasks.checkers import makes
 from fastslow.resources import ROOT
 
 TINY = checkpoints.Run(
@@ -87,7 +87,7 @@ def test_the_published_model_solves_puzzles_within_its_budget_whatever_the_batch
     held_out = checkpoints.trained(checkpoints.PUBLISHED).validation[:60]
     solver = dualseq.load("game24")
     attempts = solver.solve(held_out)
-    assert sum(makes_24(attempt.puzzle, attempt.output) for attempt in attempts) >= 56
+    assert sum(makes(24, attempt.puzzle, attempt.output) for attempt in attempts) >= 56
     assert any("<RMV-S>" in attempt.thought for attempt in attempts)
     assert solver.solve([" ".join(map(str, held_out[7][::-1]))])[0].thought == attempts[7].thought
     (hopeless,) = solver.solve([[1, 1, 1, 1]], budget=5)

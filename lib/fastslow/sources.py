@@ -86,6 +86,11 @@ SOCIAL_IQA = Source(
     "ee073914a0fc33265cfbcfc50ec20df9b2e07809c3f420f599138d1f394ef5c3",
 )
 
+COUNTDOWN = Source(
+    "countdown/cd4_test.jsonl",
+    "https://raw.githubusercontent.com/DreamLM/Dream/fac0a7f2664b4adf0925fe682b7866923fa2d62b/eval/data/cd4_test.jsonl",
+    "c55f37ac962491a1bd9372885827297d22378dcdbb962392dad0747828b2fd39",
+)
 GAME24 = Source(
     "game24/24.csv",
     "https://raw.githubusercontent.com/princeton-nlp/tree-of-thought-llm/"

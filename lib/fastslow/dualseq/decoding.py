@@ -6,12 +6,10 @@ from typing import Protocol
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
 
-from fastslow.dualseq.model import Attention, Cache, DualModel, View
+from fastslow.dualseq.memory import newest
+from fastslow.dualseq.model import Attention, Cache, DualModel, with_room
 from fastslow.dualseq.semantics import END, Sequences, is_break
-
-GROWTH = 16  # slots that the cache gains at a time
 
 
 class Decoding(Protocol):
@@ -44,22 +42,20 @@ class Decoder:
     def step(self, tokens: Sequence[str]) -> Tensor:
         for row, token in zip(self.rows, tokens, strict=True):
             row.write(token)
-        if len(self.rows[0].thought) % GROWTH == 1:
-            self.cache = {part: pad(stored, (0, 0, 0, GROWTH)) for part, stored in self.cache.items()}
+        config, now = self.model.config, len(self.rows[0].thought) - 1
         facts = np.array(
             [
-                (self.ids[row.thought[-1]], self.ids[row.shown[-1]], len(row.thought) - 1, row.depth[-1])
-                for row in self.rows
+                (self.ids[token], self.ids[row.shown[-1]], row.summary[-1] if config.summary else now, row.depth[-1])
+                for row, token in zip(self.rows, tokens, strict=True)
             ]
         )
         ids, shown, time, depth = torch.from_numpy(facts).to(self.weight.device, non_blocking=True).T[:, :, None]
-        streams = {
-            name: View(place, torch.arange(highest + 1, device=place.device) <= place[:, :, None])
-            for name, place, highest in zip("TS", (time, depth), facts.max(0)[2:], strict=True)
-        }
+        latest, deepest = facts.max(0)[2:]
+        streams = {"T": newest(time, latest, config.window), "S": newest(depth, deepest)}
         logits = self.model(ids, streams, self.cache, shown)[:, 0]
-        if self.model.config.action_slot:
+        if config.action_slot:
             return logits
+        self.cache[self.model.head] = with_room(self.cache[self.model.head], streams["S"])
         by_depth, rows = self.cache[self.model.head][0, :, 0], torch.arange(len(logits), device=logits.device)
         by_depth[rows, depth[:, 0]] = logits
         return by_depth[rows, torch.tensor([max(0, len(row.stack) - 1) for row in self.rows]).to(rows.device)]

@@ -136,7 +136,7 @@ def thought_log_probabilities(model: DualModel, attempts: Sequence[Attempt]) -> 
     """The log-probability of each attempt's whole thought after its prompt, in one pass."""
     batch = responses([each.tokens for each in attempts], attempts[0].task.ids).to(best_device())
     with autocast():
-        return -losses(model, batch, model.config.action_slot).sum(1)
+        return -losses(model, batch).sum(1)
 
 
 def _sampled(solver: Solver, puzzles: list[Puzzle], samples: int, rng: Random) -> list[tuple[Attempt, ...]]:

@@ -26,7 +26,7 @@ def after(solver: Solver, thought: Sequence[str], learning: bool = False, length
         if not dialogue:
             continue
         batch = responses([dialogue], solver.task.ids).to(model.head.weight.device)
-        gradients = torch.autograd.grad(losses(model, batch, model.config.action_slot).sum(), list(model.parameters()))
+        gradients = torch.autograd.grad(losses(model, batch).sum(), list(model.parameters()))
         size = torch.nn.utils.get_total_norm(gradients).clamp_min(1e-12)
         for weights, gradient in zip(model.parameters(), gradients, strict=True):
             weights.data -= length * gradient / size

@@ -1,23 +1,28 @@
-"""Both dual-sequence architectures and both single-sequence baselines, from one set of blocks.
+"""The dual-sequence architectures and the single-sequence baselines, from one set of blocks.
 
 Each stream has one slot for every timestamp. The streams differ only in their `View`: which slots a slot sees, and at
 what positions. Training and cached decoding share every line here, and differ only in the views that they pass.
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from itertools import cycle
+from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import gelu
+from torch.nn.functional import gelu, pad
+
+from fastslow.dualseq.memory import PINNED, View
 
 # The stream that predicts, and the stream that it consults.
 ARCHITECTURES = {
     "output_priority": ("S", "T"),
     "thought_priority": ("T", "S"),
+    "single_encoder": ("ST", None),  # its blocks read S and T by turns
     "t_only": ("T", None),
     "s_only": ("S", None),
 }
+GROWTH = 32  # slots that a cache gains at a time
 Cache = dict[nn.Module, Tensor]  # for each attention: key or value, row, head, slot, feature
 
 
@@ -33,6 +38,8 @@ class Config:
     consulted_layers: int = 1
     hidden: int | None = None  # the feed-forward width, if not four times `width`
     action_slot: bool = True  # without it, the prediction after a removal is that of the old top of S
+    window: int | None = None  # of T, the model reads only the prompt and this many of the latest tokens
+    summary: bool = False  # in place of T, the model reads a summary of it
 
     def __post_init__(self) -> None:
         if self.architecture not in ARCHITECTURES:
@@ -41,9 +48,12 @@ class Config:
             raise ValueError("width must be a multiple of twice the heads, and each stream needs a layer.")
         if not self.action_slot and ARCHITECTURES[self.architecture][0] != "S":
             raise ValueError("Only a model that predicts from S can do without the action slot.")
+        if self.window is not None and (self.window < 1 or self.summary):
+            raise ValueError("A window holds at least 1 token, and cannot be combined with a summary.")
 
     def key(self) -> dict[str, Any]:
         """Its part of a store key, from which `Config(**key)` is made again."""
+        bounds = {"window": self.window, "summary": self.summary}
         return {
             "vocabulary": self.vocabulary,
             "architecture": self.architecture,
@@ -53,14 +63,7 @@ class Config:
             "consulted_layers": self.consulted_layers,
             "hidden": self.hidden,
             "action_slot": self.action_slot,
-        }
-
-
-class View(NamedTuple):
-    """How one stream sees itself: each token's position, and its attention mask."""
-
-    positions: Tensor  # row, token: the timestamp in T, the depth in S. In a cache, also where the token is written
-    sees: Tensor  # row, token, slot
+        } | {name: value for name, value in bounds.items() if value}
 
 
 def views(depth: Tensor, leaves: Tensor) -> dict[str, View]:
@@ -78,6 +81,11 @@ def rotate(features: Tensor, positions: Tensor) -> Tensor:
     cos, sin = angles.cos().to(features.dtype), angles.sin().to(features.dtype)
     x, y = features.chunk(2, -1)
     return torch.cat([x * cos - y * sin, x * sin + y * cos], -1)
+
+
+def with_room(stored: Tensor, view: View) -> Tensor:
+    """A cache, with more slots if the view has outgrown it."""
+    return stored if stored.shape[-2] >= view.sees.shape[-1] else pad(stored, (0, 0, 0, GROWTH))
 
 
 class Attention(nn.Module):
@@ -99,15 +107,22 @@ class Attention(nn.Module):
         """Attend to the stream itself, or with `source` to the other one."""
         normed = self.norm(states)
         source = normed if source is None else source
-        query, key = rotate(torch.stack([self.split(self.query(normed)), self.split(self.key(source))]), positions)
+        unturned = self.split(self.query(normed))
+        query, key = rotate(torch.stack([unturned, self.split(self.key(source))]), positions)
         value = self.split(self.value(source))
         if cache is not None:
             # A removal needs no work here: the next tokens of S overwrite the slots above the stack.
             rows = torch.arange(len(states), device=states.device)
-            cache[self][:, rows, :, view.positions[:, 0]] = torch.stack([key, value], 1)[:, :, :, 0]
+            cache[self] = with_room(cache[self], view)
+            cache[self][:, rows, :, view.slots[:, 0]] = torch.stack([key, value], 1)[:, :, :, 0]
             key, value = cache[self][..., : view.sees.shape[-1], :]
         # Written out: on short traces in bfloat16, PyTorch's fused attention trains three times slower on a CPU.
-        scores = query * query.shape[-1] ** -0.5 @ key.mT
+        scale = query.shape[-1] ** -0.5
+        scores = query * scale @ key.mT
+        if view.window:
+            # The prompt seems to lie just before the window, so that no distance is new to the model.
+            near = rotate(unturned, positions.clamp(max=PINNED + view.window - 1))
+            scores = torch.cat([near * scale @ key[..., :PINNED, :].mT, scores[..., PINNED:]], -1)
         seen = scores.masked_fill(~view.sees[:, None], -torch.inf).softmax(-1) @ value
         return states + self.out(seen.transpose(1, 2).flatten(2))
 
@@ -145,7 +160,8 @@ class DualModel(nn.Module):
     ) -> Tensor:
         """Logits for the action that follows each token. `shown` is what S reads, where that differs from T."""
         read = {"T": tokens, "S": tokens if shown is None else shown}
-        states = self.blocks[0](self.embedding(read[self.main]), streams[self.main], cache)
+        turns = cycle(streams[name] for name in self.main)
+        states = self.blocks[0](self.embedding(read[self.main[0]]), next(turns), cache)
         if self.consulted:
             other = self.embedding(read[self.consulted])
             for block in self.consulted_blocks:
@@ -155,5 +171,5 @@ class DualModel(nn.Module):
                 states, self.consulted_norm(other), streams[self.consulted], streams["T"].positions, cache
             )
         for block in self.blocks[1:]:
-            states = block(states, streams[self.main], cache)
+            states = block(states, next(turns), cache)
         return self.head(self.norm(states))

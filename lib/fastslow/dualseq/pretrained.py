@@ -13,7 +13,8 @@ import transformers
 from torch import Tensor, nn
 from torch.nn.functional import rms_norm, scaled_dot_product_attention
 
-from fastslow.dualseq.model import View, rotate, views
+from fastslow.dualseq.memory import View
+from fastslow.dualseq.model import rotate, views
 from fastslow.dualseq.semantics import END, EOS, MODEL, RMV_S, RMV_T, USER, Sequences
 from fastslow.dualseq.tasks.task import Labels
 from fastslow.dualseq.traces import traces

@@ -37,6 +37,7 @@ class Sequences:
     depth: list[int] = field(default_factory=list)  # its place in S
     leaves: list[int] = field(default_factory=list)  # the timestamp from which it is no longer on the stack
     top: list[int] = field(default_factory=list)  # the timestamp of the stack's last token
+    summary: list[int] = field(default_factory=list)  # its place in the summary; see `memory.summarised`
     # What actions may change:
     floor: int = 0  # no action reaches past the last <MODEL>, or an open question
     ahead: list[str] = field(default_factory=list)  # S after the cursor, the nearest token last
@@ -111,6 +112,9 @@ class Sequences:
         if kept is not None:
             self.stack.append(now)
         self.top.append(self.stack[-1] if self.stack else now)
+        # After a removal, the summary goes on from the end of what was removed.
+        last = self.top[-2] if now and self.top[-1] < self.top[-2] else now - 1
+        self.summary.append(self.summary[last] + 1 if now else 0)
         if token == MODEL:
             self.floor = len(self.stack)
 

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from accelerate.utils import extract_model_from_parallel
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from fastslow.dualseq.memory import summarised, windowed
 from fastslow.dualseq.model import views
 from fastslow.dualseq.semantics import END, MODEL, replay
 
@@ -23,6 +25,7 @@ class Traces(NamedTuple):
     depth: Tensor
     leaves: Tensor
     top: Tensor
+    summary: Tensor
     labels: Tensor
 
     def to(self, device: torch.device) -> "Traces":
@@ -46,7 +49,7 @@ def traces(
         for time in row.replied:
             targets[time - 1] = UNTAUGHT
         tokens, shown = [ids[token] for token in row.thought], [ids[token] for token in row.shown]
-        rows.append((tokens, shown, row.depth, row.leaves, row.top, targets))
+        rows.append((tokens, shown, row.depth, row.leaves, row.top, row.summary, targets))
     return Traces(*torch.from_numpy(np.array(rows).transpose(1, 0, 2).copy()))
 
 
@@ -58,15 +61,19 @@ def responses(thoughts: Sequence[list[str]], ids: dict[str, int]) -> Traces:
     )
 
 
-def logits(model: nn.Module, batch: Traces, action_slot: bool = True) -> Tensor:
+def logits(model: nn.Module, batch: Traces) -> Tensor:
     """The model's prediction after every token, in one pass."""
-    predicted = model(batch.tokens, views(batch.depth, batch.leaves), shown=batch.shown)
-    return predicted if action_slot else predicted.gather(1, batch.top[..., None].expand_as(predicted))
+    config, streams = extract_model_from_parallel(model).config, views(batch.depth, batch.leaves)
+    if config.window:
+        streams["T"] = windowed(streams["T"], config.window)
+    if config.summary:
+        streams["T"] = summarised(batch.summary)
+    predicted = model(batch.tokens, streams, shown=batch.shown)
+    return predicted if config.action_slot else predicted.gather(1, batch.top[..., None].expand_as(predicted))
 
 
-def losses(model: nn.Module, batch: Traces, action_slot: bool = True) -> Tensor:
+def losses(model: nn.Module, batch: Traces) -> Tensor:
     """The cross-entropy for each row and timestamp, and 0 where there is no label."""
-    predicted = logits(model, batch, action_slot).flatten(0, 1).float()
-    return cross_entropy(predicted, batch.labels.flatten(), ignore_index=UNTAUGHT, reduction="none").view_as(
-        batch.labels
-    )
+    predicted = logits(model, batch).flatten(0, 1).float()
+    each = cross_entropy(predicted, batch.labels.flatten(), ignore_index=UNTAUGHT, reduction="none")
+    return each.view_as(batch.labels)

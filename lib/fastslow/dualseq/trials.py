@@ -82,7 +82,7 @@ def _losses(solver: Solver, task: Search, puzzles: list[Puzzle]) -> Row:
             for puzzle, move in zip(puzzles, moves, strict=True)
         ]
         batch, end = traces(thoughts, task.ids).to(solver.model.head.weight.device), len(thoughts[0]) - 1
-        each = losses(solver.model, batch, solver.model.config.action_slot)[:, end - len(moves[0]) : end]
+        each = losses(solver.model, batch)[:, end - len(moves[0]) : end]
         found[name] = [round(loss, 5) for loss in each.mean(0).tolist()]
     return found
 

@@ -9,9 +9,9 @@ _STEP = re.compile(r"(\d+) ([-+*/]) (\d+) = (\d+)(?: \(left:[ \d]*\))?")
 _OPERATIONS = {"+": add, "-": sub, "*": mul, "/": truediv}
 
 
-def makes_24(puzzle: Sequence[int], output: str) -> bool:
-    """Every line must be a true step on numbers that are in hand, and 24 must be all that is left."""
-    hand = [Fraction(number) for number in puzzle]
+def makes(target: int, numbers: Sequence[int], output: str) -> bool:
+    """Every line must be a true step on numbers that are in hand, and the target must be all that is left."""
+    hand = [Fraction(number) for number in numbers]
     for line in output.splitlines():
         if not (step := _STEP.fullmatch(line)):
             return False
@@ -24,7 +24,7 @@ def makes_24(puzzle: Sequence[int], output: str) -> bool:
         except (ValueError, ZeroDivisionError):
             return False
         hand.append(result)
-    return hand == [24]
+    return hand == [target]
 
 
 def completes_sudoku(puzzle: Sequence[int], output: str) -> bool:

@@ -15,7 +15,7 @@ from typing import Any
 from fastslow import sources
 from fastslow.dualseq.actions import CANNOT_SOLVE, DECLINE
 from fastslow.dualseq.semantics import END, EOS, MODEL, RMV_S, USER
-from fastslow.dualseq.tasks.checkers import makes_24
+from fastslow.dualseq.tasks.checkers import makes
 from fastslow.dualseq.tasks.search import Path, Search, State
 from fastslow.dualseq.tasks.task import LARGEST_NUMBER, NUMBERS, Puzzle, Sentence, split_in_order, whole_numbers
 from fastslow.store import digest
@@ -166,7 +166,7 @@ class Game24(Search):
         return output.endswith("(left: 24)")
 
     def is_solved(self, puzzle: Puzzle, output: str) -> bool:
-        return makes_24(puzzle, output)
+        return makes(24, puzzle, output)
 
 
 @dataclass(frozen=True)
