@@ -27,7 +27,8 @@ MANY_TARGETS = 16  # a hand that reaches fewer is trained on less often, as it w
 SLIPS = 0.05  # the share of scripted moves that are false
 
 
-def _sentence(step: Step, hand: Hand) -> Sentence:
+def sentence_of(step: Step, hand: Hand) -> Sentence:
+    """The tokens of a move."""
     a, operator, b, result = step
     rest = list(hand)
     rest.remove(a)
@@ -88,7 +89,7 @@ class Trail:
                 self.tried[0].clear()  # a winning step was given up, so the search must go round again
         elif sentence[-1] == EOS:
             step = self.step_of(sentence)
-            if step and sentence == _sentence(step, self.hand):
+            if step and sentence == sentence_of(step, self.hand):
                 self.tried[-1].add(step)
                 self.hands.append(steps(self.hand)[step])
             else:
@@ -96,7 +97,7 @@ class Trail:
             self.tried.append(set())
 
 
-def _sentences(tokens: Sequence[str]) -> Iterator[Sentence]:
+def sentences(tokens: Sequence[str]) -> Iterator[Sentence]:
     """A response cut after each move and removal. The last piece is unfinished, and may be empty."""
     start = 0
     for end, token in enumerate(tokens, 1):
@@ -106,7 +107,7 @@ def _sentences(tokens: Sequence[str]) -> Iterator[Sentence]:
     yield tuple(tokens[start:])
 
 
-def _tempting(trail: Trail, rng: Random) -> Step:
+def tempting(trail: Trail, rng: Random) -> Step:
     """An untried step that looks good, because a model's own failures are near misses."""
 
     def distance(step: Step) -> int:
@@ -118,12 +119,12 @@ def _tempting(trail: Trail, rng: Random) -> Step:
 
 def _slip(trail: Trail, rng: Random) -> Sentence:
     """A false move: a wished-for target, a division with a remainder, or a wrong digit."""
-    a, operator, b, _ = step = _tempting(trail, rng)
+    a, operator, b, _ = step = tempting(trail, rng)
     if len(trail.hand) == 2 and rng.random() < 0.6:
-        return _sentence((a, operator, b, trail.target), trail.hand)
+        return sentence_of((a, operator, b, trail.target), trail.hand)
     if b and "/" not in results(a, b) and rng.random() < 0.4:
-        return _sentence((a, "/", b, round(a / b)), trail.hand)
-    tokens = list(_sentence(step, trail.hand))
+        return sentence_of((a, "/", b, round(a / b)), trail.hand)
+    tokens = list(sentence_of(step, trail.hand))
     tokens[rng.choice([place for place, token in enumerate(tokens) if token in DIGITS])] = rng.choice(DIGITS)
     return tuple(tokens)
 
@@ -181,7 +182,7 @@ class Countdown(Task):
         thought, hand = self.prompt(puzzle), puzzle[:-1]
         while len(hand) > 1:
             step = rng.choice(winning(hand, puzzle[-1]))
-            thought += _sentence(step, hand)
+            thought += sentence_of(step, hand)
             hand = steps(hand)[step]
         return [*thought, END]
 
@@ -194,13 +195,13 @@ class Countdown(Task):
         while trail.hand != (trail.target,):
             size, promising = len(trail.hand), trail.promising()
             if promising and rng.random() < finds[size]:
-                sentence = _sentence(rng.choice(promising), trail.hand)
+                sentence = sentence_of(rng.choice(promising), trail.hand)
             elif not trail.untried() or rng.random() < leaves[size]:
                 sentence = (RMV_S,)
             elif rng.random() < SLIPS * (3 if size == 2 else 1):  # a false last move does the most harm
                 sentence = _slip(trail, rng)
             else:
-                sentence = _sentence(_tempting(trail, rng), trail.hand)
+                sentence = sentence_of(tempting(trail, rng), trail.hand)
             moves += sentence[-1] == EOS
             if moves > self.trained_moves:
                 return thought
@@ -212,11 +213,11 @@ class Countdown(Task):
         """Only a winning choice is taught, but the arithmetic of every choice is."""
         start, trail = len(self.prompt(puzzle)), Trail(puzzle)
         labels: Labels = [None] * (start - 1)
-        for sentence in _sentences(thought[start:]):
+        for sentence in sentences(thought[start:]):
             is_whole = sentence[-1:] in ((EOS,), (RMV_S,))
             plans = self._plans(trail, rng, removals)
             if step := trail.step_of(sentence):
-                true = _sentence(step, trail.hand)
+                true = sentence_of(step, trail.hand)
             for place in range(len(sentence) + (not is_whole)):
                 if place:
                     if step and place == true.index("=") + 1 and sentence[:place] == true[:place]:
@@ -230,7 +231,7 @@ class Countdown(Task):
     def _plans(self, trail: Trail, rng: Random, removals: bool) -> list[Sentence]:
         """What the teacher would write next, in random order."""
         if promising := trail.promising():
-            return [_sentence(step, trail.hand) for step in rng.sample(promising, len(promising))]
+            return [sentence_of(step, trail.hand) for step in rng.sample(promising, len(promising))]
         if trail.hand == (trail.target,) or (len(trail.hand) < 2 and not removals):
             return [(END,)]
         gives_up = not trail.untried() or rng.random() < self.caution
