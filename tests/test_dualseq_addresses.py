@@ -12,7 +12,18 @@ from fastslow.dualseq.courses import Course
 from fastslow.dualseq.finetuning import Tuning
 from fastslow.dualseq.improvement import Rewards, Stage
 from fastslow.dualseq.model import Config
-from fastslow.dualseq.tasks import TASKS, Edits, Equations, Game24, Honest24, Pauses, Products, Sudoku, worded
+from fastslow.dualseq.tasks import (
+    TASKS,
+    Countdown,
+    Edits,
+    Equations,
+    Game24,
+    Honest24,
+    Pauses,
+    Products,
+    Sudoku,
+    worded,
+)
 from fastslow.dualseq.tasks.worded import Worded
 from fastslow.dualseq.training import Recipe
 
@@ -21,6 +32,7 @@ from fastslow.dualseq.training import Recipe
     ("task", "splits", "lessons"),
     [
         (Game24(data="generated"), "8751348319535c76", "a0271cabc6cd3d84"),
+        (Countdown(data="generated"), "2fbae5bc33a80867", "9f97b042488e61af"),
         (Sudoku(), "ad883b37cede5513", "940fa200fcfc3b00"),
         (Equations(), "da9ab2e6d3df2ae7", "d0d06348b114270c"),
         (Pauses(), "da9ab2e6d3df2ae7", "7df66a8fb6695a58"),
@@ -71,7 +83,20 @@ def test_the_published_models_keep_their_addresses(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "settings", [Config(9), Recipe(1), Stage(), Rewards(), Game24(), Sudoku(), Edits(), Products(), Pauses(), Worded()]
+    "settings",
+    [
+        Config(9),
+        Recipe(1),
+        Stage(),
+        Rewards(),
+        Countdown(),
+        Game24(),
+        Sudoku(),
+        Edits(),
+        Products(),
+        Pauses(),
+        Worded(),
+    ],
 )
 def test_no_setting_is_missing_from_its_key(settings):
     """When a field is added, it must enter the key wherever it is not at its default."""

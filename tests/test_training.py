@@ -105,7 +105,7 @@ def test_a_smaller_budget_can_be_read_from_a_larger_ones_scores():
 
 def test_restarts_stop_at_a_claim_of_success_and_count_every_move():
     solver, puzzles = dualseq.load("game24"), Game24(data="generated").splits()["validation"][:40]
-    attempts = trials.restarted(solver, puzzles, 9)
+    attempts = trials.restarted(solver, solver.task, puzzles, 9)
     assert {attempt.outcome for attempt in attempts} >= {"solved", "unfinished"}
     for attempt in attempts:
         assert attempt.moves >= 9 or attempt.output.endswith("(left: 24)")

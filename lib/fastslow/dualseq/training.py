@@ -5,7 +5,7 @@ Most attempts are scripted. Some are the model's own, so that it learns to recov
 
 import json
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
@@ -15,13 +15,11 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 from torch.optim import Optimizer
-from torch.utils.data import DataLoader
 
 from fastslow.dualseq.model import Config, DualModel
 from fastslow.dualseq.solver import Solver
 from fastslow.dualseq.tasks import Puzzle, Task
 from fastslow.dualseq.traces import UNTAUGHT, Traces, losses, padded, traces
-from fastslow.hardware import cores
 from fastslow.models.precision import autocast
 from fastslow.store import Row, replace_whole
 
@@ -62,11 +60,10 @@ class Recipe:
 
 
 def _batches(
-    solver: Solver, puzzles: list[Puzzle], recipe: Recipe, turn: int, process: int, processes: int
+    solver: Solver, puzzles: list[Puzzle], recipe: Recipe, rng: Random, own: int, size: int
 ) -> Iterator[Traces]:
-    """One process's share of a round's steps."""
-    task, rng, size = solver.task, Random(f"{recipe.seed} {turn} {process}"), recipe.batch // processes
-    own = recipe.own // processes if 3 * turn >= recipe.rounds else 0
+    """A round's steps, each of about `size` tokens."""
+    task = solver.task
     begun = solver.begin(task.draw(puzzles, rng) for _ in range(own))
     attempts = [(each.puzzle, each.tokens) for each in solver.resume(begun, task.budget, rng.getrandbits(32))]
     lacking = recipe.steps * size - sum(padded(len(thought)) for _, thought in attempts)
@@ -84,18 +81,6 @@ def _batches(
     for group in rng.sample(groups, recipe.steps):
         labels = [task.teach(puzzle, thought, rng, recipe.removals) for puzzle, thought in group]
         yield traces([thought for _, thought in group], task.ids, labels)
-
-
-def _rounds(solver: Solver, recipe: Recipe, turns: range, accelerator: Accelerator) -> Iterable[list[Traces]]:
-    """Each round's steps. A GPU outruns the teacher, so spare cores work ahead where the model is not needed."""
-    puzzles, process, processes = solver.task.splits()["train"], accelerator.process_index, accelerator.num_processes
-    can_work_ahead = accelerator.device.type == "cuda" and not recipe.own
-    return DataLoader(
-        turns,
-        batch_size=None,
-        num_workers=cores() // processes - 1 if can_work_ahead else 0,
-        collate_fn=lambda turn: list(_batches(solver, puzzles, recipe, turn, process, processes)),
-    )
 
 
 def untrained(task: Task, config: Config, seed: int) -> DualModel:
@@ -163,13 +148,16 @@ def train(
     task: Task, model: DualModel, recipe: Recipe, checkpoint: Path, watch: Callable[[int, Solver], dict]
 ) -> tuple[Solver, list[dict]]:
     """The model, and a line of history a round, which includes what `watch` returns. Resumes from `checkpoint`."""
-    accelerator, optimizers = Accelerator(), _optimizers(model, recipe)
+    accelerator, puzzles = Accelerator(), task.splits()["train"]
+    optimizers = _optimizers(model, recipe)
     solver, parallel = Solver(task, model), accelerator.prepare(model)
     history = restore_progress(checkpoint, model, optimizers)
-    turns, start = range(len(history), recipe.rounds), time.process_time()
-    for turn, batches in zip(turns, _rounds(solver, recipe, turns, accelerator), strict=True):
+    for turn in range(len(history), recipe.rounds):
+        rng, start = Random(f"{recipe.seed} {turn} {accelerator.process_index}"), time.process_time()
+        own = recipe.own // accelerator.num_processes if 3 * turn >= recipe.rounds else 0
+        size = recipe.batch // accelerator.num_processes
         total, seen = torch.zeros((), device=accelerator.device), 0
-        for step, batch in enumerate(batches, turn * recipe.steps + 1):
+        for step, batch in enumerate(_batches(solver, puzzles, recipe, rng, own, size), turn * recipe.steps + 1):
             with autocast(accelerator.device):
                 loss = losses(parallel, batch.to(accelerator.device)).sum()
             loss = loss / max(1, int((batch.labels != UNTAUGHT).sum()))
@@ -188,5 +176,4 @@ def train(
         history.append(line | watch(turn + 1, solver))
         if accelerator.is_main_process:
             save_progress(checkpoint, model, optimizers, history)
-        start = time.process_time()
     return solver, history

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from random import Random
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -35,14 +34,13 @@ def ended(row: Row, how: str, budget: int | None = None) -> np.ndarray:
     return matching if budget is None else matching & (np.array(row["moves"]) <= budget)
 
 
-def restarted(solver: Solver, puzzles: list[Puzzle], budget: int, temperature: float = 1.0) -> list[Attempt]:
+def restarted(solver: Solver, task: Search, puzzles: list[Puzzle], budget: int) -> list[Attempt]:
     """Start afresh until the model's own output claims success, or `budget` moves are spent."""
-    task: Any = solver.task
     attempts, pending = solver.begin(puzzles), list(range(len(puzzles)))
     longest = task.solution(puzzles[0], Random(0)).count(EOS)
     for seed in range(budget):
         failed = []
-        afresh = solver.resume(solver.begin(puzzles[place] for place in pending), longest, seed, temperature)
+        afresh = solver.resume(solver.begin(puzzles[place] for place in pending), longest, seed)
         for place, new in zip(pending, afresh, strict=True):
             written = [token for token in new.tokens[new.start :] if token != END]
             claimed = task.says_solved(new.puzzle, new.output)
@@ -101,7 +99,7 @@ def measure(solver: Solver, puzzles: list[Puzzle], removals: bool) -> Row:
     if not isinstance(task, Search):
         return found
     if not removals:
-        return found | {"restarted": outcomes_and_moves(restarted(solver, puzzles, 2 * task.budget))}
+        return found | {"restarted": outcomes_and_moves(restarted(solver, task, puzzles, 2 * task.budget))}
     return found | {
         "retries": _retries(task, attempts),
         "greedy": outcomes_and_moves(solver.solve(probed, temperature=0))["outcomes"],
