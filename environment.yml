@@ -2,9 +2,7 @@ name: fastslow
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
-  # conda takes the CUDA build only on a machine with a GPU.
-  - pytorch=2.13.0
+  - python=3.15
   - pip
   - pip:
       - --constraint constraints.txt
