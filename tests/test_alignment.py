@@ -325,9 +325,19 @@ def test_two_visible_gpus_change_neither_the_batch_nor_the_result(tiny, monkeypa
     plan, pairs, reference = Alignment(tiny, method, batch=2), SEEDS[:4], [[-9.0, -9.0]] * 4
     alone, settings = tuning.train(plan, None, pairs, reference), tuning.settings
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(tuning, "settings", lambda *arguments: settings(*arguments) | {"use_cpu": False})
     assert DPOConfig(**tuning.settings(plan, str(tmp_path))).train_batch_size == 4
     assert tuning.train(plan, None, pairs, reference) == alone
+
+
+@pytest.mark.parametrize("method", ["dpo", "simpo"])
+def test_training_reports_to_nobody(tiny, monkeypatch, method):
+    reports = []
+    monkeypatch.delenv("CI", raising=False)
+    monkeypatch.setattr("trl.trainer.base_trainer.send_telemetry", lambda *sent, **_: reports.append(sent))
+    tuning.train(Alignment(tiny, method, batch=2), None, SEEDS[:2], [[-9.0, -9.0]] * 2)
+    assert not reports
 
 
 def test_a_real_model_answers_in_two_stages_as_generate_does():

@@ -30,7 +30,7 @@ def converse(*conversations):
         for request in requests:
             answered.append((yield request))
 
-    MODEL.converse(map(follow, conversations, replies))
+    MODEL.converse(map(follow, conversations, replies, strict=True))
     return replies
 
 

@@ -34,7 +34,7 @@ def undeclared(paths, requirements):
                 modules.update(alias.name.split(".")[0] for alias in node.names)
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 modules.add(node.module.split(".")[0])
-    ours = {"fastslow", *(path.stem for path in ROOT.glob("tests/**/*.py"))}
+    ours = {"fastslow", *(path.stem for path in [*ROOT.glob("tests/**/*.py"), *ROOT.glob("benchmarks/*.py")])}
     providers, declared = packages_distributions(), names(requirements)
     return {each for each in modules - ours - sys.stdlib_module_names if not names(providers.get(each, [])) & declared}
 

@@ -39,5 +39,5 @@ def replies(model, conversations):
         for request in requests:
             kept.append((yield request))
 
-    model.converse(map(converse, conversations, found))
+    model.converse(map(converse, conversations, found, strict=True))
     return found

@@ -4,10 +4,8 @@ import os
 import platform
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    import torch
+lazy import torch
 
 
 def cores() -> int:
@@ -22,16 +20,12 @@ def processor() -> str:
     return f"{name[1] if name else platform.machine()}, {cores()} cores"
 
 
-def best_device() -> "torch.device":
+def best_device() -> torch.device:
     """The GPU if there is one, or else the CPU."""
-    import torch
-
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def device_name(device: "torch.device | None" = None) -> str:
+def device_name(device: torch.device | None = None) -> str:
     """The name of a device, by default the best one."""
-    import torch
-
     device = device or best_device()
     return torch.cuda.get_device_name(device) if device.type == "cuda" else str(device.type)

@@ -42,7 +42,7 @@ def _read_record(folder: Path, writer: str) -> Record:
     try:
         listed = json.loads(record_path(folder, writer).read_bytes())
         record = {name: [str(each) for each in hashes] for name, hashes in listed.items()}
-    except (OSError, ValueError, AttributeError, TypeError, RecursionError):
+    except OSError, ValueError, AttributeError, TypeError, RecursionError:
         return {}
     return {name: hashes for name, hashes in record.items() if not Path(name).anchor and ".." not in Path(name).parts}
 

@@ -117,7 +117,7 @@ def read_lines(path: Path) -> list[Row]:
     for number, raw in enumerate(path.read_bytes().split(b"\n")[:-1] if path.exists() else [], 1):
         try:
             line = json.loads(raw)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             line = None
         if not _is_intact(line):
             raise ValueError(

@@ -43,7 +43,7 @@ class Alignment:
     epochs: int = 1
     batch: int = 8
     seed: int = 0
-    start: "Alignment | None" = None  # an adapter to go on from, which is then DPO's reference
+    start: Alignment | None = None  # an adapter to go on from, which is then DPO's reference
     chosen: str | None = None  # for a file of chosen and rejected answers: which system the chosen ones are
 
     def __post_init__(self) -> None:
@@ -104,7 +104,7 @@ class Alignment:
         return label if self.method == "warm-up" else f"{label} {self.share:g}"
 
     @property
-    def reference(self) -> "Alignment":
+    def reference(self) -> Alignment:
         """The model that training starts from."""
         return self.start or Alignment(self.model)
 

@@ -1,7 +1,7 @@
 """A user's pairs: a question with an answer in each style, or a preference set in one of TRL's formats."""
 
-import os
 import re
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +40,8 @@ def _exchange(prompt: Any, reply: list[Any]) -> tuple[Any, Any]:
 
 def _split_prompt(chosen: str, rejected: str) -> tuple[str, str, str]:
     """Two texts that open with the same prompt: up to the last sentence or label that they share, or else word."""
-    shared = os.path.commonprefix([chosen, rejected])
+    alike = takewhile(lambda letters: letters[0] == letters[1], zip(chosen, rejected, strict=False))
+    shared = chosen[: len(list(alike))]
     ends = (
         [*re.finditer(r"Assistant:", shared)] or [*re.finditer(r"[.?!:]\s|\n", shared)] or [*re.finditer(" ", shared)]
     )

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+lazy from datasets import Dataset, DatasetDict
 
 from fastslow.models.chat import Chat, shared_start
 from fastslow.models.forms import Request
 from fastslow.store import digest
-
-if TYPE_CHECKING:
-    from datasets import Dataset
 
 SPLITS = ("train", "validation", "test")
 PAPER_TOKENS = 256  # the paper cuts a question and its answer to this many together
@@ -94,9 +93,8 @@ def prefers_system1(count: int, share: float, seed: int = 0) -> list[bool]:
     return [rank < round(share * count) for rank in ranks]
 
 
-def preference_set(pairs: Sequence[Pair], share: float, seed: int = 0) -> "Dataset":
+def preference_set(pairs: Sequence[Pair], share: float, seed: int = 0) -> Dataset:
     """The pairs in TRL's conversational format, with the System 1 answer chosen in a share of them."""
-    from datasets import Dataset
 
     def turn(role: str, content: str) -> list[dict[str, str]]:
         return [{"role": role, "content": content}]
@@ -123,8 +121,6 @@ def unused_folder(folder: str | Path) -> Path:
 
 def export(pairs: Sequence[Pair], folder: str | Path) -> None:
     """Write pairs.jsonl, and for each system a preference set that `datasets.load_from_disk` opens."""
-    from datasets import DatasetDict
-
     if not pairs:
         raise ValueError("There are no pairs to export.")
     folder = unused_folder(folder)

@@ -140,6 +140,9 @@ def score(model: Any, chat: Chat, pairs: Sequence[Pair], cut_to: int | None = No
 class InPasses(transformers.Trainer):
     """A step whose batch goes through the model in parts. Their gradients add up to the whole batch's."""
 
+    def _send_telemetry(self) -> None:
+        """TRL would tell huggingface.co of each training run."""
+
     def loss_terms(self, batch: Batch) -> int:
         """How many terms the loss is the mean of."""
         return len(batch["input_ids"]) // 2

@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from fastslow.answers.markup import visible
-
-T = TypeVar("T")
 
 LOOK_AHEAD = 600  # characters of a line in which an answer is sought
 ANSWER_CUE = (
@@ -41,7 +39,7 @@ CLAUSE_END = re.compile(
 DANGLING = re.compile(r"(?:[,=+×(]|\s(?:the|an|of|by|to|and|or|we|that|is|are|from|with|so|then))\Z")
 
 
-class Statement(NamedTuple, Generic[T]):
+class Statement[T](NamedTuple):
     """A place where a reply gives an answer or a confidence."""
 
     at: int
@@ -101,7 +99,7 @@ def line_after(text: str, at: int) -> str:
     return text[at : at + LOOK_AHEAD].lstrip().split("\n")[0]
 
 
-def standing(text: str, statements: Iterable[Statement[T]]) -> Statement[T] | None:
+def standing[T](text: str, statements: Iterable[Statement[T]]) -> Statement[T] | None:
     """The last statement, except that a remark replaces a labelled one only as a correction.
 
     Reports of an earlier or a supposed answer never count.

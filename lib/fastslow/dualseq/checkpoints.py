@@ -132,7 +132,7 @@ def trained(run: Run) -> Trained:
 
 
 def load(name: str | Path) -> Solver:
-    """The published "game24", or the model whose weights are at a path."""
+    """A model ready to `solve`: the published "game24", or the path of the weights of one that you trained."""
     path = replace(PUBLISHED.entry(), model_run=False).weights if name == "game24" else Path(name)
     lines = store.read_lines(path.with_suffix(".jsonl")) if path.suffix == ".safetensors" else []
     if not lines or "config" not in lines[0]["key"]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from random import Random
-from typing import TYPE_CHECKING
 
 import torch
 from safetensors.torch import load_file, save
@@ -25,9 +24,7 @@ from fastslow.hardware import best_device
 from fastslow.models.precision import autocast, product_dtype
 from fastslow.models.weights import fingerprint, weights_hash
 from fastslow.store import Entry, Row
-
-if TYPE_CHECKING:
-    from fastslow.dualseq.pretrained import Retrofit
+lazy from fastslow.dualseq.pretrained import Retrofit, RetrofitDecoder  # stored results need no transformers
 
 TUNING_VERSION = 1  # raise it when a change to the task, the model or the training can alter a result
 TASK, BASE_MODEL = Worded(), "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -36,10 +33,8 @@ CONTINUED_AT_ONCE, STEPS_BETWEEN_SAVES, MAX_PROBLEMS = 128, 20, 100
 TUNING_PACKAGES = ("torch", "transformers", "peft")
 
 
-def continued(model: "Retrofit", begun: Sequence[Attempt], moves: int = TASK.budget) -> list[list[str]]:
+def continued(model: Retrofit, begun: Sequence[Attempt], moves: int = TASK.budget) -> list[list[str]]:
     """The tokens that greedy decoding adds to each attempt. With no moves, it only finishes the step under way."""
-    from fastslow.dualseq.pretrained import RetrofitDecoder
-
     prompts = [model.pieces.split(attempt.tokens) for attempt in begun]
     with autocast():
         decoder, tokens = RetrofitDecoder(model, len(prompts)), TASK.longest_move * max(1, moves)
@@ -82,14 +77,12 @@ class Tuning:
         }
         return Entry("dualseq", f"pretrained {self.arm} {kind}", key, fingerprint=fingerprint(self.model))
 
-    def untrained(self, dtype: torch.dtype = torch.float32) -> "Retrofit":
+    def untrained(self, dtype: torch.dtype = torch.float32) -> Retrofit:
         """The base model with this arm's additions, before any training."""
-        from fastslow.dualseq.pretrained import Retrofit  # stored results need neither transformers nor PEFT
-
         torch.manual_seed(self.seed)
         return Retrofit(self.model, self.arm == DUAL, self.rank, dtype).to(best_device())
 
-    def _loss(self, model: "Retrofit", rng: Random) -> torch.Tensor:
+    def _loss(self, model: Retrofit, rng: Random) -> torch.Tensor:
         script = TASK.solution if self.arm == CLEAN else TASK.scripted
         puzzles = rng.sample(TASK.splits()["train"], self.batch)
         # Thoughts with equally many slips in a step, so that little is padding.
@@ -106,7 +99,7 @@ class Tuning:
         logits = model(batch.tokens, views(batch.depth, batch.leaves), wanted=taught)
         return cross_entropy(logits.float(), batch.labels[taught])
 
-    def train(self, checkpoint: Path) -> tuple["Retrofit", list[Row]]:
+    def train(self, checkpoint: Path) -> tuple[Retrofit, list[Row]]:
         """The model and a line of history a step. Resumes from `checkpoint`."""
         model = self.untrained(product_dtype("bfloat16", best_device()))
         weights = [each for each in model.parameters() if each.requires_grad]
@@ -146,7 +139,7 @@ class Tuning:
         """The loss and time of each step, the trainable parameters, and how it was made."""
         return self._stored().record()
 
-    def open(self, dtype: torch.dtype = torch.float32) -> "Retrofit":
+    def open(self, dtype: torch.dtype = torch.float32) -> Retrofit:
         """The fine-tuned model, trained if it is not stored."""
         weights, model = load_file(self._stored().file()), self.untrained(dtype)
         for name, tensor in trainable(model).items():
@@ -154,7 +147,7 @@ class Tuning:
         return model
 
     @cached_property
-    def _opened(self) -> "Retrofit":
+    def _opened(self) -> Retrofit:
         return self.open(product_dtype("bfloat16", best_device()))
 
     def resume(self, kind: str, begun: Sequence[Attempt], moves: int = TASK.budget) -> list[Attempt]:

@@ -28,7 +28,7 @@ class Traces(NamedTuple):
     summary: Tensor
     labels: Tensor
 
-    def to(self, device: torch.device) -> "Traces":
+    def to(self, device: torch.device) -> Traces:
         """The same traces on another device."""
         return Traces(*(part.to(device, non_blocking=True) for part in self))
 

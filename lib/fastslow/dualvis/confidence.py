@@ -29,7 +29,7 @@ def signals(records: pd.DataFrame) -> pd.DataFrame:
     # In each order of the options: was the fast answer chosen again, and what probability did it get?
     given = orders["item"].map(fast["answer"])
     agrees = orders["answer"] == given
-    chance = pd.Series(list(map(_probability, orders["probabilities"], given)), orders.index, float)
+    chance = pd.Series(list(map(_probability, orders["probabilities"], given, strict=True)), orders.index, float)
 
     found = fast[["correct", "cluster"]].assign(verbal=fast["confidence"], token=fast["probability"])
     found["agreement"] = agrees.groupby(orders["item"]).mean()

@@ -42,7 +42,7 @@ class Item:
     load: Callable[[], Question]
 
     @classmethod
-    def of(cls, name: str, question: Question, picture_hash: str, subject: str = "", cluster: str = "") -> "Item":
+    def of(cls, name: str, question: Question, picture_hash: str, subject: str = "", cluster: str = "") -> Item:
         """The item of a question that is at hand."""
         identity = question.text_hash() + picture_hash
         wording = digest(question.text.lower().split(), length=8)

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -16,7 +16,7 @@ from fastslow.evaluation.result_tables import ResultSet, read_table, refuse_repe
 from fastslow.evaluation.tasks import Task
 from fastslow.readers.tabular import MAX_ROWS
 
-Records: TypeAlias = pd.DataFrame | str | Path | Sequence[pd.DataFrame | str | Path]
+type Records = pd.DataFrame | str | Path | Sequence[pd.DataFrame | str | Path]
 LOCAL_PATH = re.compile(r"^(?:[/~]|\.\.?[/\\]|[A-Za-z]:[/\\]|\\\\)|^[\w-]+//")  # the last as in "vllm//home/me/model"
 LONGEST_NAME = 200
 
@@ -64,7 +64,7 @@ def _scored(replies: ResultSet, items: dict[str, Item]) -> ResultSet:
     by_text = rows["text"].str.strip().eq("").map({True: "empty", False: "ok"})
     status = rows["status"].fillna(by_text) if "status" in rows else by_text
     asked = [items[name] for name in rows["item"]]
-    read = pd.DataFrame(list(map(_reading, asked, rows["text"], status)), dtype=object)
+    read = pd.DataFrame(list(map(_reading, asked, rows["text"], status, strict=True)), dtype=object)
     defaults = {"confidence": read.pop("stated").to_numpy(), "cluster": [item.cluster for item in asked]}
     rows = rows.assign(status=status, **{name: read[name].to_numpy() for name in read})
     rows = rows.assign(**{name: values for name, values in defaults.items() if name not in rows})

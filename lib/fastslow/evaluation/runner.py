@@ -7,11 +7,11 @@ It is replayed from the store before anything is asked, so the same results must
 import sys
 import time
 import warnings
-from collections.abc import Callable, Generator, Hashable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from tqdm import tqdm
 
@@ -21,9 +21,6 @@ from fastslow.models.forms import FAILURES, REPLIED, Conversation, Reply, Reques
 from fastslow.store import Entry, NotStored, Put, Row, digest
 
 Exchange = Generator[Request, Reply, Row]  # a step's requests, and then the result to store
-Key = TypeVar("Key", bound=Hashable)
-Subject = TypeVar("Subject")  # what a strategy is given: an item, or its id
-Found = TypeVar("Found")  # what it returns
 
 
 def as_row(reply: Reply) -> Row:
@@ -46,7 +43,7 @@ class Step:
     calls: Callable[[], Exchange]
 
     @classmethod
-    def of_one_call(cls, entry: Entry, identity: str, request: Callable[[], Request]) -> "Step":
+    def of_one_call(cls, entry: Entry, identity: str, request: Callable[[], Request]) -> Step:
         """A step whose result is the reply to one request."""
 
         def calls() -> Exchange:
@@ -55,10 +52,11 @@ class Step:
         return cls(entry, identity, calls)
 
 
-StepStrategy = Callable[[Subject], Generator[Step, Row, Found]]
+# A strategy is given a subject, which is an item or its id, and returns what it found.
+type StepStrategy[Subject, Found] = Callable[[Subject], Generator[Step, Row, Found]]
 
 
-class Runner(Generic[Subject, Found]):
+class Runner[Subject, Found]:
     """Runs one strategy on one model. `entries` are all those that its steps are stored in."""
 
     def __init__(self, model: Model, entries: Sequence[Entry], strategy: StepStrategy[Subject, Found]) -> None:
@@ -87,7 +85,7 @@ class Runner(Generic[Subject, Found]):
         self.reused[place] = row
         return row
 
-    def _replay(self, items: Mapping[Key, Subject]) -> tuple[dict[Key, Found], dict[Key, Step]]:
+    def _replay[Key](self, items: Mapping[Key, Subject]) -> tuple[dict[Key, Found], dict[Key, Step]]:
         """What the strategy finds where every step is stored, and for the other items the first step that is not."""
         found, waiting = {}, {}
         for key, item in items.items():
@@ -101,13 +99,13 @@ class Runner(Generic[Subject, Found]):
                 found[key] = finished.value
         return found, waiting
 
-    def run(self, items: Mapping[Key, Subject], progress: bool = True) -> dict[Key, Found]:
+    def run[Key](self, items: Mapping[Key, Subject], progress: bool = True) -> dict[Key, Found]:
         """What the strategy finds for each item. A failed request is not stored, and its step gets its status."""
         found, waiting = self._replay(items)
         if waiting:
             try:
                 found |= self._complete({key: items[key] for key in waiting}, list(waiting.values()), progress)
-            except (EndpointError, NotStored):
+            except EndpointError, NotStored:
                 # Stored results stand, unless more is missing than a second try at what was too long.
                 self.retried, self.new = set(), {}
                 self._read()
@@ -117,7 +115,7 @@ class Runner(Generic[Subject, Found]):
         self._say_what_was_reused()
         return found
 
-    def _complete(self, items: Mapping[Key, Subject], first_steps: list[Step], progress: bool) -> dict[Key, Found]:
+    def _complete[Key](self, items: Mapping[Key, Subject], first_steps: list[Step], progress: bool) -> dict[Key, Found]:
         self.entries[first_steps[0].entry.address].check_not_frozen()
         for step in first_steps:
             self.check(next(step.calls()))  # so that missing data shows before the model loads

@@ -25,7 +25,7 @@ class Check:
     what: str
 
     @classmethod
-    def that(cls, passed: bool, what: str) -> "Check":
+    def that(cls, passed: bool, what: str) -> Check:
         """A check that was made."""
         return cls("ok" if passed else "FAILED", what)
 

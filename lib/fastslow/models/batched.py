@@ -78,7 +78,7 @@ class Live(NamedTuple):
     """A conversation in progress, and the step that waits for logits."""
 
     row: BatchRow
-    steps: Generator[Feed, np.ndarray, None]
+    steps: Generator[Feed, np.ndarray]
     step: Feed
 
 
@@ -93,7 +93,7 @@ class Span:
     mask: Tensor | None
 
     @classmethod
-    def of(cls, row: BatchRow, start: int, end: int) -> "Span":
+    def of(cls, row: BatchRow, start: int, end: int) -> Span:
         size, cache = end - start, row.cache[..., :end, :]
         mask = cache.new_full((size, end), -torch.inf).triu(start + 1) if size > 1 else None
         return cls(size, cache[..., start:, :].unbind(), cache[:, 0].unbind(), cache[:, 1].unbind(), mask)
@@ -166,7 +166,7 @@ class BatchedEngine(PlainEngine):
             if step := next(steps, None):
                 yield Live(row, steps, step)
 
-    def _steps(self, conversation: Conversation, row: BatchRow) -> Generator[Feed, np.ndarray, None]:
+    def _steps(self, conversation: Conversation, row: BatchRow) -> Generator[Feed, np.ndarray]:
         request = next(conversation, None)
         while request:
             text = self.chat.render(request)
@@ -231,7 +231,7 @@ class BatchedEngine(PlainEngine):
         ]
 
 
-def _send(steps: Generator[Feed, np.ndarray, None], logits: np.ndarray) -> Feed | None:
+def _send(steps: Generator[Feed, np.ndarray], logits: np.ndarray) -> Feed | None:
     try:
         return steps.send(logits)
     except StopIteration:

@@ -11,18 +11,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from email.utils import mktime_tz, parsedate_tz
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PIL.Image import Image
+lazy import openai
 
 from fastslow.models import completions
 from fastslow.models.completions import EndpointError
 from fastslow.models.forms import FAILURES, Reply, Request, ask_for_form
 from fastslow.models.spending import Budget, Size
 from fastslow.readers.pictures import as_png
-
-if TYPE_CHECKING:
-    from fastslow.models.endpoint import Endpoint
+lazy from fastslow.models.endpoint import Endpoint
 
 LONGEST_WAIT = 120  # seconds; a server that asks for more is asked again on the next run
 GATEWAY_TIMEOUTS = (408, 504, 524)  # the model behind the gateway may still have finished, and billed
@@ -46,9 +45,7 @@ class RequestAttempt:
 class Caller:
     """One run's connection to an endpoint. Its threads all call `reply`."""
 
-    def __init__(self, endpoint: "Endpoint", api_key: str | None) -> None:
-        import openai
-
+    def __init__(self, endpoint: Endpoint, api_key: str | None) -> None:
         self.endpoint, self.extra = endpoint, endpoint.extra_body or {}
         self.secrets = Secrets(api_key, self.extra)
         self.stopping = threading.Event()
@@ -182,8 +179,6 @@ class Caller:
         return attempt
 
     def _send(self, body: dict[str, Any], request: Request) -> RequestAttempt:
-        import openai
-
         try:
             raw = self.client.post("/chat/completions", body=body, cast_to=bytes, options={"headers": self.headers})
         except openai.APIConnectionError as failure:
@@ -297,5 +292,5 @@ def _retry_after(header: str) -> float | None:
     try:
         date = parsedate_tz(header)
         return max(0.0, mktime_tz(date) - time.time()) if date else None
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None

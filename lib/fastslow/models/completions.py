@@ -97,7 +97,7 @@ def parse(raw: bytes) -> dict[str, Any]:
     """A server's JSON object. It is empty if the server sent anything else."""
     try:
         return _object(json.loads(raw.decode("utf-8-sig", "replace")))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
 
 
@@ -117,7 +117,7 @@ def _string(value: Any) -> str:
 def _number(value: Any, low: float = 0, high: float = 1e12) -> float | None:
     try:
         number = float(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return None
     return number if low <= number <= high and not isinstance(value, bool) else None
 

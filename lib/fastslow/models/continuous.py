@@ -87,7 +87,7 @@ class FreeReply(Filler):
         return tokens
 
 
-Writing = Generator[FreeReply, Written, None]  # a conversation as the replies that the model has yet to write
+Writing = Generator[FreeReply, Written]  # a conversation as the replies that the model has yet to write
 
 
 class ContinuousEngine:

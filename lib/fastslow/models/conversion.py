@@ -13,18 +13,20 @@ from filelock import FileLock
 from fastslow.models import weights
 from fastslow.store import digest
 
-# The converter needs an older transformers than ours, so these go in a folder that only its process sees. All else
-# that it needs, PyTorch included, comes from our environment.
+# The converter needs an older transformers and PyTorch than ours, so these go in a folder that only its process sees.
+# All else that it needs comes from our environment.
 CONVERTER = (
     "huggingface-hub==1.33.0",
     "ninja==1.13.2",
-    "nncf==3.4.0",
+    "nncf==3.5.0",
     "optimum==2.3.1",
-    "optimum-intel==2.4.0",
+    "optimum-intel==2.4.1",
     "pydot==4.0.1",
     "tokenizers==0.22.2",
+    "torch==2.15.0",
     "transformers==5.15.1",
 )
+CPU_BUILD = ("--extra-index-url", "https://download.pytorch.org/whl/cpu", "--retries", "1")
 EXPORT = ("export", "openvino", "--task", "text-generation-with-past", "--weight-format", "int8")
 NO_TELEMETRY = {"OPENVINO_TELEMETRY_OPTOUT": "1"}  # without it, importing OpenVINO reports to Google Analytics
 
@@ -63,7 +65,8 @@ def run_python(doing: str, *arguments: str | Path, **variables: str) -> None:
 
 
 def _install_converter(folder: Path) -> None:
-    run_python("Installing OpenVINO's converter", "-m", "pip", "install", "--no-deps", "--target", folder, *CONVERTER)
+    command = ("-m", "pip", "install", "--no-deps", "--no-compile", *CPU_BUILD, "--target", folder, *CONVERTER)
+    run_python("Installing OpenVINO's converter", *command)
 
 
 def converted(name: str) -> Path:

@@ -66,7 +66,7 @@ class Endpoint:
             raise ValueError(f"server is {self.server!r}; it must be {' or '.join(SERVERS)}, or left out.")
         try:
             json.dumps({**(self.extra_body or {})}, allow_nan=False, sort_keys=True)
-        except (TypeError, ValueError, RecursionError):
+        except TypeError, ValueError, RecursionError:
             raise ValueError("extra_body must be a dictionary that JSON can hold.") from None
 
     @property

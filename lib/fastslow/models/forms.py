@@ -77,7 +77,7 @@ class Reply:
 
 
 # One item's calls, in order. A back end interleaves many conversations.
-Conversation = Generator[Request, Reply, None]
+Conversation = Generator[Request, Reply]
 
 
 def resume(conversation: Conversation, reply: Reply) -> Request | None:

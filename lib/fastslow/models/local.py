@@ -3,20 +3,21 @@
 import gc
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import torch
 
 from fastslow.hardware import best_device, device_name
 from fastslow.models import continuous, weights
 from fastslow.models.chat import open_chat
 from fastslow.models.forms import Conversation, Request
+lazy from fastslow.models import batched, plain, precision
+lazy from fastslow.models.plain import PlainEngine
 
-if TYPE_CHECKING:
-    from fastslow.models.plain import PlainEngine
-
-    Engine = PlainEngine | continuous.ContinuousEngine
+type Engine = PlainEngine | continuous.ContinuousEngine
 
 PRECISIONS = ("bfloat16", "float32", "int8")
-_loaded: dict[Any, "Engine"] = {}  # the latest only: a chapter makes several runs of one model
+_loaded: dict[Any, Engine] = {}  # the latest only: a chapter makes several runs of one model
 
 
 def unload() -> None:
@@ -73,7 +74,7 @@ class LocalModel:
             return reason
         return open_chat(self.name).unsupported(request) if request.thinking else None
 
-    def engine(self) -> "Engine":
+    def engine(self) -> Engine:
         """The loaded model. It is loaded again if its files have changed."""
         identity = (self, weights.weights_hash(self.name), self.fingerprint())
         if identity not in _loaded:
@@ -81,13 +82,9 @@ class LocalModel:
             _loaded[identity] = self._load()
         return _loaded[identity]
 
-    def _load(self) -> "Engine":
+    def _load(self) -> Engine:
         if self.openvino:
             return continuous.ContinuousEngine(self.name, self.batch_size or 64)
-
-        import torch
-
-        from fastslow.models import batched, plain, precision
 
         device = torch.device(self.device or best_device())
         if batched.applies(self.name) and not self.plain:

@@ -52,6 +52,8 @@ class Int8Linear(nn.Module):
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
         self.integers, self.scales = self._quantise(layer.weight.detach().float())
+        # Without these instructions PyTorch multiplies integers over ten times slower than the same values as floats.
+        self.is_native = torch.cpu.get_capabilities().get("avx512_vnni", False)
         self.bias = 0.0 if layer.bias is None else layer.bias.detach().float()
 
     @staticmethod
@@ -61,8 +63,11 @@ class Int8Linear(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         integers, scales = self._quantise(inputs.flatten(0, -2))
-        products = torch._int_mm(integers, self.integers.T).float().mul_(scales).mul_(self.scales.T).add_(self.bias)
-        return products.unflatten(0, inputs.shape[:-1])
+        if self.is_native:
+            products = torch._int_mm(integers, self.integers.T).float()
+        else:
+            products = integers.float() @ self.integers.T.float()
+        return products.mul_(scales).mul_(self.scales.T).add_(self.bias).unflatten(0, inputs.shape[:-1])
 
 
 def product_dtype(precision: str, device: torch.device) -> torch.dtype:

@@ -4,13 +4,14 @@ import hashlib
 import json
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import torch
+lazy import transformers
+lazy from huggingface_hub import errors, snapshot_download
 
 from fastslow.hardware import best_device
 from fastslow.store import digest
-
-if TYPE_CHECKING:
-    import torch
 
 # With these, stored results are found without the model.
 DECLARED = {
@@ -45,8 +46,6 @@ TILED = ("idefics3", "smolvlm")  # the architectures that can cut a picture into
 
 @cache
 def _download(name: str) -> Path:
-    from huggingface_hub import errors, snapshot_download
-
     wanted = ["*.safetensors", "*.json", "*.txt", "*.jinja", "*.model"]
     copies = ["consolidated*", "*/*.safetensors"]  # the same weights again, for other libraries
     try:
@@ -127,17 +126,13 @@ def architecture(name: str) -> str:
 
 def load_config(name: str) -> Any:
     """A model's configuration. Every load starts here, so this also quiets transformers."""
-    import transformers
-
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     return transformers.AutoConfig.from_pretrained(checked_folder(name))
 
 
-def load_model(name: str, dtype: "torch.dtype | str", device: "torch.device | None" = None, **options: Any) -> Any:
+def load_model(name: str, dtype: torch.dtype | str, device: torch.device | None = None, **options: Any) -> Any:
     """A transformers model, on the best device unless one is given. `options` go to `from_pretrained`."""
-    import transformers
-
     sees = hasattr(load_config(name), "vision_config")
     kind = transformers.AutoModelForImageTextToText if sees else transformers.AutoModelForCausalLM
     return kind.from_pretrained(checked_folder(name), dtype=dtype, **options).to(device or best_device())
@@ -145,8 +140,6 @@ def load_model(name: str, dtype: "torch.dtype | str", device: "torch.device | No
 
 def load_processor(name: str) -> Any:
     """A model's tokenizer or, if it reads pictures, the processor that holds its tokenizer."""
-    import transformers
-
     # SmolVLM2's own processor adds only video, for which it needs torchvision.
     kind = transformers.Idefics3Processor if load_config(name).model_type in TILED else transformers.AutoProcessor
     return kind.from_pretrained(checked_folder(name))

@@ -61,7 +61,7 @@ class Table:
     caption: str
 
     @classmethod
-    def of(cls, rows: pd.DataFrame, caption: str, columns: Mapping[str, Column]) -> "Table":
+    def of(cls, rows: pd.DataFrame, caption: str, columns: Mapping[str, Column]) -> Table:
         cells = [
             [row[column] if isinstance(column, str) else column(row) for column in columns.values()]
             for row in rows.to_dict("records")

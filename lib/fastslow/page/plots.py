@@ -100,7 +100,9 @@ def _is_crowded(axes: Axes) -> bool:
 
 def for_phones(wide: Figure) -> Figure:
     """A copy of a figure from `panels` that can be read on a phone: narrower, with one panel above another."""
-    figure = deepcopy(wide)
+    # The categories of an axis hold a counter, which Python cannot copy, so the two figures share them.
+    categories = [axis.units for axes in wide.axes for axis in (axes.xaxis, axes.yaxis)]
+    figure = deepcopy(wide, {id(each): each for each in categories})
     figure.set_figwidth(PHONE_WIDTH)
     figure.set_layout_engine("constrained", hspace=0.04, w_pad=0.07)
     height = min(wide.get_figheight() / wide.axes[0].get_gridspec().nrows, 4.2)

@@ -44,7 +44,7 @@ def _literal(text: str) -> Any:
         return text[1:-1].split()
     try:
         return ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+    except ValueError, SyntaxError, TypeError, MemoryError, RecursionError:
         return None
 
 
@@ -150,7 +150,9 @@ READINGS: dict[str, Callable[[str, Options], int | None]] = {
 
 def _ways_of_writing(answers: list[str], options: list[Options], answers_from: int | None) -> list[str]:
     """The readings that fit the whole file. Where none does, letters and texts may mix."""
-    misfits = {name: list(map(reading, answers, options)).count(None) for name, reading in READINGS.items()}
+    misfits = {
+        name: list(map(reading, answers, options, strict=True)).count(None) for name, reading in READINGS.items()
+    }
     if answers_from is not None and any(_plain(answer).isdecimal() for answer in answers):
         return [f"a number from {answers_from}"]
     if fitting := [name for name in READINGS if not misfits[name]]:
@@ -164,7 +166,7 @@ def read_answers(
     places: list[str], answers: list[str], options: list[Options], answers_from: int | None = None
 ) -> list[str]:
     """Each row's right letter. `answers_from` says whether numbers count from 0 or from 1."""
-    labelled = list(map(_as_label, answers, options))
+    labelled = list(map(_as_label, answers, options, strict=True))
     if None not in labelled and (answers_from is None or not all(answer.isdecimal() for answer in answers)):
         return [ascii_uppercase[place] for place in labelled if place is not None]
     ways = _ways_of_writing(answers, options, answers_from)

@@ -12,10 +12,11 @@ from datetime import datetime
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    import pandas as pd
+lazy import openpyxl
+lazy import pandas as pd
+lazy from pyarrow import ArrowException, parquet
 
 MAX_BYTES = 200_000_000
 MAX_UNPACKED = 5  # times MAX_BYTES, for a compressed file
@@ -158,8 +159,6 @@ def _excel_text(cell: Any) -> str:
 
 
 def _excel_sheets(path: Path) -> dict[str, list[Header]]:
-    import openpyxl
-
     with zipfile.ZipFile(path) as archive:
         _check_size(path, sum(member.file_size for member in archive.infolist()))
         if any(name.startswith("xl/media/") for name in archive.namelist()):
@@ -196,8 +195,6 @@ def _excel_lines(path: Path, is_header: Callable[[Header], bool]) -> Iterator[Li
 
 def read_parquet(path: Path) -> Any:
     """A Parquet file within the limits, as an Arrow table."""
-    from pyarrow import ArrowException, parquet
-
     _check_size(path)
     try:
         with parquet.ParquetFile(path) as file:
@@ -253,7 +250,7 @@ def read_rows(path: Path, naming: Naming, required: set[str]) -> list[Place]:
     return [(line.place, dict(zip(names(line.header), line.cells, strict=False))) for line in lines]
 
 
-def write_csv(frame: "pd.DataFrame", path: Path) -> None:
+def write_csv(frame: pd.DataFrame, path: Path) -> None:
     """Text that a spreadsheet would take for a formula gets an apostrophe in front."""
 
     def inert(cell: Any) -> Any:

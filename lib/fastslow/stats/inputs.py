@@ -40,7 +40,7 @@ def numbers(values: ArrayLike, name: str, least: int = 1) -> np.ndarray:
         raise ValueError(f"{name} has {missing} missing values. Drop them, and their partners if the data is paired.")
     try:
         array = array.astype(float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(f"{name} must hold numbers.") from None
     if np.isinf(array).any():
         raise ValueError(f"{name} has infinite values.")

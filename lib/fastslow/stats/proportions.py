@@ -67,7 +67,7 @@ class _Pairs(NamedTuple):
     n: int
 
     @classmethod
-    def of(cls, right_a: ArrayLike, right_b: ArrayLike, clusters: ArrayLike | None) -> "_Pairs":
+    def of(cls, right_a: ArrayLike, right_b: ArrayLike, clusters: ArrayLike | None) -> _Pairs:
         right_a, right_b, clusters = aligned(right_a, right_b, clusters)
         a, b = scores(right_a, "right_a"), scores(right_b, "right_b")
         same_length(a, b)

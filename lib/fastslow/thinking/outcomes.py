@@ -13,7 +13,7 @@ from fastslow.stats import Undefined, estimates
 from fastslow.stats.estimates import Finding
 
 COLOURS = {"direct": plots.ORANGE, "working": plots.SKY, "thinking": plots.BLUE}
-COLOURS |= {"vote": plots.GREY, "check": plots.GREEN, "adaptive": plots.PINK}
+COLOURS |= {"vote": plots.GREY, "check": plots.GREEN, "adaptive": plots.PINK, "empty": plots.INK}
 
 
 @dataclass
@@ -24,7 +24,7 @@ class Outcomes:
     left_out: int
 
     @classmethod
-    def of(cls, records: pd.DataFrame) -> "Outcomes":
+    def of(cls, records: pd.DataFrame) -> Outcomes:
         """From what `evaluate` returns. A question is left out if any request about it failed."""
         failed = records.loc[records["correct"].isna(), "item"].unique()
         scored = records[~records["item"].isin(failed)]

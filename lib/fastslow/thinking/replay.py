@@ -87,7 +87,7 @@ class Traces:
     gold: np.ndarray  # [problem]
 
     @classmethod
-    def of(cls, problems: Sequence[dict[str, Any]]) -> "Traces":
+    def of(cls, problems: Sequence[dict[str, Any]]) -> Traces:
         """From the authors' format, in which a trace is [probes, tokens, final answer]."""
         every = [trace for problem in problems for trace in problem["each_branch"]]
         steps = 1 + max(max(len(seen), tokens // STEP) for seen, tokens, _ in every)

@@ -30,7 +30,7 @@ def _forced_answers(sample: int) -> Iterator[Check]:
     )
     stored, what = evaluation.entry.read(), "SmolLM3-3B's answers after 384 tokens of thought"
 
-    def after_the_thought(item: Item) -> Generator[Step, Row, None]:
+    def after_the_thought(item: Item) -> Generator[Step, Row]:
         steps = evaluation(item)
         thought = stored.get(next(steps).identity)
         if thought and thought["status"] == "truncated":

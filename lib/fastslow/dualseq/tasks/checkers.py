@@ -21,7 +21,7 @@ def makes(target: int, numbers: Sequence[int], output: str) -> bool:
             hand.remove(b)
             if _OPERATIONS[step[2]](a, b) != result:
                 return False
-        except (ValueError, ZeroDivisionError):
+        except ValueError, ZeroDivisionError:
             return False
         hand.append(result)
     return hand == [target]

@@ -43,7 +43,7 @@ class Search(Task):
     def says_solved(self, puzzle: Puzzle, output: str) -> bool:
         """Whether an output claims success. It is not checked."""
 
-    def walk(self, puzzle: Puzzle, step: Callable[["Path"], Sentence], budget: int) -> list[str]:
+    def walk(self, puzzle: Puzzle, step: Callable[[Path], Sentence], budget: int) -> list[str]:
         """The thought that `step` writes, until it ends or has made `budget` moves."""
         thought, path = self.prompt(puzzle), Path(self, puzzle)
         while thought[-1] != END:
@@ -77,7 +77,7 @@ class Search(Task):
         goes_on = plan and thought[-1] != END
         return [*labels, plan[len(path.written)] if goes_on else None]
 
-    def _plan(self, path: "Path", rng: Random, removals: bool) -> Sentence:
+    def _plan(self, path: Path, rng: Random, removals: bool) -> Sentence:
         """How the sentence under way should go on; empty if it is past saving.
 
         Until a move has failed the teacher picks only winning ones, so the model learns to retract without learning to

@@ -16,7 +16,7 @@ LARGEST_NUMBER = 120  # whole numbers up to this are tokens
 NUMBERS = tuple(map(str, range(LARGEST_NUMBER + 1)))
 TEST_SIZE, VALIDATION_SIZE = 2000, 300
 HELD_OUT = TEST_SIZE + VALIDATION_SIZE
-TASKS: dict[str, type["Task"]] = {}  # by name: every task that has been imported
+TASKS: dict[str, type[Task]] = {}  # by name: every task that has been imported
 
 
 def split_in_order(puzzles: Sequence[Puzzle]) -> dict[str, list[Puzzle]]:
