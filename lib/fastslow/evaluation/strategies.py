@@ -171,8 +171,8 @@ def prompt(text: str) -> Strategy:
     return strategy
 
 
-# The chapter "When should a model stop thinking?" compares these settings with others.
-adaptive = thinking_until_sure(TO_THE_POINT, threshold=0.95, patience=2, budget=1024)
+# The chapter "When should a model stop thinking?" picks these settings.
+adaptive = thinking_until_sure(TO_THE_POINT, threshold=0.99, patience=2, budget=1024)
 PLAIN: dict[str, Strategy] = {
     "direct": direct,
     "working": working,
