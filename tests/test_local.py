@@ -168,7 +168,7 @@ def test_weights_are_downloaded_once_and_a_copy_that_is_there_still_counts(tmp_p
             (tmp_path / file).write_text(file)
         return tmp_path
 
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+    monkeypatch.setattr(weights, "snapshot_download", download)
     weights.weights_hash("someone/sharded")
     assert sorted(path.name for path in tmp_path.iterdir()) == shards
     (tmp_path / listed[0]).write_text(listed[0])
@@ -180,7 +180,7 @@ def test_a_gated_models_error_names_the_token(monkeypatch):
     def download(name, **_):
         raise huggingface_hub.errors.GatedRepoError("401", response=SimpleNamespace(headers={}, request=None))
 
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+    monkeypatch.setattr(weights, "snapshot_download", download)
     with pytest.raises(OSError, match="gated.*HF_TOKEN"):
         weights.weights_hash("someone/gated")
 
