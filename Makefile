@@ -7,13 +7,14 @@ endif
 
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip
+# Compiling every module would take minutes, and most are never imported.
+INSTALL := $(PIP) install --quiet --no-compile --constraint constraints.txt
 # Two files of tests at a time, each on one thread.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 # Named for what is installed, so that only a change to that installs again.
 READY := .venv/.ready-$(TORCH)-$(firstword $(shell cat pyproject.toml constraints.txt | cksum))
 
 # What the manual says that we support.
-PYTHONS := 3.11.0 3.12 3.13
 SYSTEMS := x86_64-manylinux_2_28 aarch64-manylinux_2_28 aarch64-apple-darwin
 
 .PHONY: install book test browser lint resolve bench
@@ -34,18 +35,21 @@ lint: $(READY)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-# Every package must come as a wheel, so that no compiler is needed. connection-pool has none, but is pure Python.
+# Every package must come as a wheel, but for two of Snakemake's. One of those, immutables, needs a C compiler.
 resolve: $(READY)
-	for python in $(PYTHONS); do for system in $(SYSTEMS); do \
+	for system in $(SYSTEMS); do \
 		MACOSX_DEPLOYMENT_TARGET=14.0 $(BIN)/uv pip compile pyproject.toml --all-extras --constraint constraints.txt \
-			--python-version $$python --python-platform $$system --only-binary :all: --no-binary connection-pool \
+			--python-platform $$system --only-binary :all: --no-binary connection-pool --no-binary immutables \
 			--python $(BIN)/python --quiet >/dev/null || exit 1; \
-	done; done
+	done
 
 bench: $(READY)
 	$(BIN)/python benchmarks/local_speed.py
 	$(BIN)/python benchmarks/endpoint_rate.py
 	$(BIN)/python benchmarks/precision_agreement.py
+	$(BIN)/python benchmarks/trial_agreement.py
+	$(INSTALL) --editable ".[openvino]"
+	$(BIN)/python benchmarks/thinking_speed.py
 	$(BIN)/python benchmarks/alignment_speed.py
 	$(BIN)/python benchmarks/dualseq_speed.py
 	$(BIN)/python benchmarks/report_speed.py
@@ -54,11 +58,11 @@ bench: $(READY)
 $(READY):
 	$(PYTHON) -m venv .venv
 ifeq ($(TORCH),cpu)
-	$(PIP) install --quiet --constraint constraints.txt --no-deps --retries 1 --timeout 30 \
+	$(INSTALL) --no-deps --retries 1 --timeout 30 \
 		--extra-index-url https://download.pytorch.org/whl/cpu torch
 else
 	if $(PIP) freeze | grep -q '^torch==.*+cpu'; then $(PIP) uninstall --quiet --yes torch; fi
 endif
-	$(PIP) install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(INSTALL) --editable ".[dev]"
 	rm -f .venv/.ready*
 	touch $@
