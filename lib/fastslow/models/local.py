@@ -12,9 +12,8 @@ from fastslow.models import continuous, weights
 from fastslow.models.chat import open_chat
 from fastslow.models.forms import Conversation, Request
 lazy from fastslow.models import batched, plain, precision
-lazy from fastslow.models.plain import PlainEngine
 
-type Engine = PlainEngine | continuous.ContinuousEngine
+type Engine = plain.PlainEngine | continuous.ContinuousEngine
 
 PRECISIONS = ("bfloat16", "float32", "int8")
 _loaded: dict[Any, Engine] = {}  # the latest only: a chapter makes several runs of one model
