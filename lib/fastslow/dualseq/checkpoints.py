@@ -72,7 +72,7 @@ class Trained:
     """A stored model, with the record of its training."""
 
     solver: Solver
-    history: pd.DataFrame  # a row a round; every tenth has the outcomes on the validation puzzles
+    history: pd.DataFrame  # a row a round; some have the outcomes on the validation puzzles
     validation: list[Puzzle]
     made: Row
     path: Path  # of the weights
@@ -109,13 +109,13 @@ def _stored_task(path: Path, key: Row) -> Task:
     return TASKS[name](**settings)
 
 
-def trained(run: Run) -> Trained:
-    """The stored model for these settings, trained if there is none."""
+def trained(run: Run, validate_every: int = 10) -> Trained:
+    """The stored model for these settings, trained if there is none. It is validated every so many rounds."""
     entry = run.entry()
 
     def watch(finished: int, solver: Solver) -> Row:
         bar.update(finished - bar.n)
-        due = finished % 10 == 0 or finished == run.recipe.rounds
+        due = finished % validate_every == 0 or finished == run.recipe.rounds
         return _outcomes(solver, run.task.splits()["validation"]) if due else {}
 
     def finish(solver: Solver) -> Row:
