@@ -5,9 +5,10 @@ import operator
 import re
 from fractions import Fraction
 
-from fastslow.dualseq.semantics import END, EOS, RMV_R, RMV_S, RMV_T, Sequences, action
+from fastslow.dualseq.semantics import ACTIONS, END, EOS, RMV_R, RMV_S, RMV_T, Sequences, action
 
 LEFT, RIGHT, DELETE = "<LEFT>", "<RIGHT>", "<DELETE>"
+COPY, PASTE, SEARCH, SUBSTITUTE = "<COPY>", "<PASTE>", "<SEARCH>", "<SUBSTITUTE>"
 ALTER, COMMENT, HIGHLIGHT, ASK, BACK = "<ALTER>", "<COMMENT>", "<HIGHLIGHT>", "<ASK>", "<BACK>"
 PYTHON, PAUSE, LEARN, DECLINE = "<PYTHON>", "<PAUSE>", "<LEARN>", "<DECLINE>"
 CANNOT_SOLVE = "I cannot solve this"  # one token
@@ -56,6 +57,44 @@ def right(sequences: Sequences) -> str | None:
 def delete(sequences: Sequences) -> None:
     """Removes the token before the cursor."""
     sequences.cut(len(sequences.stack) - 1)
+
+
+def _before_cursor(sequences: Sequences) -> list[str]:
+    return [sequences.shown[time] for time in sequences.stack[sequences.floor :]]
+
+
+@action(COPY)
+def copy(sequences: Sequences) -> None:
+    """Puts the whole response on a clipboard, which later turns can use."""
+    response = _before_cursor(sequences) + sequences.ahead[::-1]
+    sequences.clipboard = [token for token in response if token not in ACTIONS]
+
+
+@action(PASTE)
+def paste(sequences: Sequences) -> None:
+    """Writes the clipboard at the cursor. Its tokens come next, as a tool's reply does."""
+    sequences.reply = list(sequences.clipboard)
+
+
+@action(SEARCH)
+def search(sequences: Sequences) -> None:
+    """Takes the token before the cursor, and moves the cursor back to just after the nearest one like it, if any."""
+    sought = sequences.cut(len(sequences.stack) - 1)
+    places = [place for place, token in enumerate(_before_cursor(sequences)) if [token] == sought]
+    if places:
+        sequences.ahead += sequences.cut(sequences.floor + places[-1] + 1)[::-1]
+
+
+@action(SUBSTITUTE)
+def substitute(sequences: Sequences) -> None:
+    """Takes the two tokens before the cursor, and turns each of the first in the response into the second."""
+    pair = sequences.cut(len(sequences.stack) - 2)
+    if len(pair) < 2:
+        return
+    (old, new), text = pair, _before_cursor(sequences)
+    if old in text:  # the states from there on are stale, so the cursor goes back
+        sequences.ahead += sequences.cut(sequences.floor + text.index(old))[::-1]
+    sequences.ahead = [new if token == old else token for token in sequences.ahead]
 
 
 @action(ALTER)

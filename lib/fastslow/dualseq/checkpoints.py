@@ -72,7 +72,7 @@ class Trained:
     """A stored model, with the record of its training."""
 
     solver: Solver
-    history: pd.DataFrame  # a row a round; some have the outcomes on the validation puzzles
+    history: pd.DataFrame  # a row a round
     validation: list[Puzzle]
     made: Row
     path: Path  # of the weights
@@ -109,13 +109,18 @@ def _stored_task(path: Path, key: Row) -> Task:
     return TASKS[name](**settings)
 
 
-def trained(run: Run, validate_every: int = 10) -> Trained:
-    """The stored model for these settings, trained if there is none. It is validated every so many rounds."""
+def trained(run: Run, watch: Callable[[int, Solver], Row] | None = None) -> Trained:
+    """The stored model for these settings, trained if there is none.
+
+    `watch` adds to each round's history. Without it, every tenth round has the outcomes on the validation puzzles.
+    """
     entry = run.entry()
 
-    def watch(finished: int, solver: Solver) -> Row:
+    def after_round(finished: int, solver: Solver) -> Row:
         bar.update(finished - bar.n)
-        due = finished % validate_every == 0 or finished == run.recipe.rounds
+        if watch:
+            return watch(finished, solver)
+        due = finished % 10 == 0 or finished == run.recipe.rounds
         return _outcomes(solver, run.task.splits()["validation"]) if due else {}
 
     def finish(solver: Solver) -> Row:
@@ -123,7 +128,7 @@ def trained(run: Run, validate_every: int = 10) -> Trained:
         return {"validation": run.task.splits()["validation"]} | entry.write_weights(weights)
 
     with tqdm(total=run.recipe.rounds, unit="round", disable=bool(entry.read())) as bar:
-        stored = run.once(entry, finish, watch)
+        stored = run.once(entry, finish, after_round)
     solver = Solver(run.task, _stored_model(entry.weights, run.config, stored))
     validation = list(map(tuple, stored["validation"]))
     return Trained(

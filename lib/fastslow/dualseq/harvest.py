@@ -13,8 +13,8 @@ def word_tokens(text: str) -> list[str]:
     return re.findall(r" ?\w+| ?[^\w\s]|\s", text)
 
 
-def _changes(old: list[str], new: list[str]) -> list[tuple[int, int, list[str]]]:
-    """For each change: where it begins in the new version, how many words go, and which come."""
+def changes(old: list[str], new: list[str]) -> list[tuple[int, list[str], list[str]]]:
+    """For each change: where it begins in the new version, the words that go, and those that come."""
     # Lines are matched first, which is much faster, and then the words of those that differ.
     found, place = [], 0
     lines = SequenceMatcher(None, old, new, autojunk=False)
@@ -24,7 +24,7 @@ def _changes(old: list[str], new: list[str]) -> list[tuple[int, int, list[str]]]
         if tag != "equal":
             for kind, gone_start, gone_end, start, end in SequenceMatcher(None, before, after).get_opcodes():
                 if kind != "equal":
-                    found.append((place + start, gone_end - gone_start, after[start:end]))
+                    found.append((place + start, before[gone_start:gone_end], after[start:end]))
         place += len(after)
     return found
 
@@ -34,10 +34,10 @@ def from_versions(versions: Sequence[str]) -> list[str]:
     thought, old, cursor = [MODEL], list[str](), 0
     for version in versions:
         new = version.splitlines(keepends=True)
-        for start, gone, added in _changes(old, new):
-            distance = start + gone - cursor
+        for start, gone, added in changes(old, new):
+            distance = start + len(gone) - cursor
             thought += [RIGHT if distance > 0 else LEFT] * abs(distance)
-            thought += [DELETE] * gone + added
+            thought += [DELETE] * len(gone) + added
             cursor = start + len(added)
         old = new
     return [*thought, END]

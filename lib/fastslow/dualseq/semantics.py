@@ -44,6 +44,7 @@ class Sequences:
     outer: list[tuple[int, list[str]]] = field(default_factory=list)  # `floor` and `ahead` outside each open question
     silent: bool = False  # tokens enter T alone
     commenting: bool = False  # the same, until the sentence ends
+    clipboard: list[str] = field(default_factory=list)  # it outlasts a turn
     reply: list[str] = field(default_factory=list)  # a tool's tokens, which come next whatever the model predicts
     replied: list[int] = field(default_factory=list)  # the timestamps of such tokens
     skipped: dict[int, list[str]] = field(default_factory=dict)  # what lay after the cursor when a turn ended

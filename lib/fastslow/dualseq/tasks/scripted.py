@@ -18,6 +18,14 @@ TIMES_TABLE, FACTOR_DIGITS = 12, 5  # easy products are those of the times table
 EASY_PRODUCTS: list[Puzzle] = list(product(range(1, TIMES_TABLE + 1), repeat=2))
 
 
+def shared_start(thought: list[str], script: list[str]) -> int:
+    """For how many tokens a thought follows a script."""
+    shared = 0
+    while shared < min(len(thought), len(script)) and thought[shared] == script[shared]:
+        shared += 1
+    return shared
+
+
 @dataclass(frozen=True)
 class Scripted(Task):
     """A task that is taught from its `solution` alone."""
@@ -28,9 +36,7 @@ class Scripted(Task):
     def teach(self, puzzle: Puzzle, thought: list[str], rng: Random, removals: bool = True) -> Labels:
         """Nothing is taught in the prompt, or once the thought has left the script."""
         script, start = self.solution(puzzle, rng), len(self.prompt(puzzle))
-        shared = 0
-        while shared < min(len(thought), len(script)) and thought[shared] == script[shared]:
-            shared += 1
+        shared = shared_start(thought, script)
         return [None if at < start else token for at, token in enumerate(script[1 : shared + 1], 1)]
 
 
