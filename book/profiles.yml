@@ -24,7 +24,7 @@ quick:
     rewards:
       {data: generated, rounds: 6, n: 40, seeds: 2, imitation: {rounds: 3, puzzles: 32}, transfer: {rounds: 1, n: 40},
        preference: {rounds: 1, puzzles: 16, samples: 4}}
-    actions: {seeds: 2, rounds: 2, n: 200}
+    actions: {seeds: 2, rounds: 2, n: 200, dialogue_seeds: 2, dialogue_rounds: 1, requests: 28}
 
 paper:
   about: >-

@@ -95,9 +95,10 @@ rewards:
   further: [{data: generated, rounds: 1}]
 
 actions:
-  small: {seeds: 2, rounds: 1, n: 160}
+  small: {seeds: 2, rounds: 1, n: 160, dialogue_seeds: 2, dialogue_rounds: 1, requests: 28}
   changes:
-    {products: [1 x 99999], history_of: Makefile, questions: 1, margin: 0.5, seeds: 3, rounds: 2, pauses: 1, n: 1, split: validation}
+    {products: [1 x 99999], history_of: Makefile, questions: 1, margin: 0.5, seeds: 3, rounds: 2, pauses: 1, n: 1, split: validation,
+     dialogue: a b; after a, dialogue_seeds: 3, dialogue_rounds: 8, requests: 14}
 
 thinking:
   small: {data: $folder/sums.csv, n: 12, base_url: $url, model: one, options: {server: vllm, logprobs: true}}

@@ -51,6 +51,11 @@ def last(model, thought):
         ("a <ASK> b <END>", "a <END>"),
         ("<MODEL> a <DECLINE> <END>", "<MODEL> I cannot solve this <END>"),
         ("a <PAUSE> <LEARN> b", "a b"),
+        ("a b a c a <SEARCH> x", "a b a x c"),
+        ("a <MODEL> b a <SEARCH> c", "a <MODEL> b c"),
+        ("<MODEL> <SEARCH> <SUBSTITUTE> <PASTE> a", "<MODEL> a"),
+        ("a <MODEL> b a c a <LEFT> a x <SUBSTITUTE> y", "a <MODEL> b y x c x"),
+        ("a b <LEFT> b x <SUBSTITUTE>", "a x"),
     ],
 )
 def test_what_each_action_leaves(thought, output):
@@ -67,6 +72,20 @@ def test_the_cursor_is_that_of_a_text_editor(keys):
             text.insert(cursor, key)
         cursor = max(0, min(len(text), cursor + (-1 if key in ("<LEFT>", "<DELETE>") else 1)))
     assert dualseq.compress(keys) == text
+
+
+letters = st.sampled_from("abc")
+
+
+@given(st.lists(letters, max_size=12), st.integers(0, 12), letters, letters)
+def test_substitution_is_that_of_a_string_wherever_the_cursor_is(text, back, old, new):
+    thought = [*text, *["<LEFT>"] * back, old, new, "<SUBSTITUTE>"]
+    assert "".join(dualseq.compress(thought)) == "".join(text).replace(old, new)
+
+
+def test_the_clipboard_holds_the_whole_response_without_its_marks_and_outlasts_the_turn():
+    thought = "q <MODEL> a <HIGHLIGHT> b c <LEFT> <COPY> <END> <MODEL> <PASTE>"
+    assert replay(thought.split()).reply == ["a", "b", "c"]
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)

@@ -50,6 +50,11 @@ def right_reply(puzzle: Puzzle) -> Words:
     return [checker.reply(request) for request in asked][-1]
 
 
+def last_response(output: str) -> Words:
+    """The words of an attempt's output that follow the last request."""
+    return output.rpartition(MODEL)[2].split()
+
+
 @cache
 def _held_out(split: str) -> list[Puzzle]:
     """Dialogues whose last requests take the kinds in turn."""
@@ -208,7 +213,7 @@ class Dialogues(Task):
         return teacher.labels[1 : shared_start(thought, teacher.sequences.thought) + 1]
 
     def is_solved(self, puzzle: Puzzle, output: str) -> bool:
-        return output.rpartition(MODEL)[2].split() == right_reply(puzzle)
+        return last_response(output) == right_reply(puzzle)
 
     def token_features(self) -> list[list[float]]:
         return super().token_features()[:10]

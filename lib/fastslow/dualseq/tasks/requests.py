@@ -45,14 +45,14 @@ class Checker:
     def reply(self, request: Words) -> Words:
         """The right reply, or an error if there is none."""
         match request:
-            case ["change", *words] if "to" in words[1:]:
+            case ["change", *words] if words.count("to") == 1 and words[0] != "to":
                 old, new = words[: words.index("to")], words[words.index("to") + 1 :]
                 head, tail = self.text[: self.place(old[-1]) + 1], self.text[self.place(old[-1]) + 1 :]
                 changed = head[: -len(old)] + new + tail
                 if head[-len(old) :] == old and 0 < len(changed) <= LONGEST_TEXT:
                     self.text = changed
                     return self.text
-            case ["every", old, "to", new] if old in self.text and old != new:
+            case ["every", old, "to", new] if old in self.text and new in LETTERS and old != new:
                 self.text = [new if word == old else word for word in self.text]
                 return self.text
             case ["after", word] if self.place(word) + 1 < len(self.text):
@@ -66,7 +66,7 @@ class Checker:
                 return self.answer
             case ["again"] if self.answer:
                 return self.answer
-            case ["remember", key, value]:
+            case ["remember", key, value] if key in LETTERS and value in LETTERS:
                 self.facts[key] = value
                 return []
             case ["recall", key] if key in self.facts:
