@@ -104,6 +104,7 @@ thinking:
   small: {data: $folder/sums.csv, n: 12, base_url: $url, model: one, options: {server: vllm, logprobs: true}}
   changes:
     {model: right, data: $folder/more.csv, split: validation, n: 1, strategies: ["vote:3", "vote:5", check], budgets: [],
+     unanswerable: 3, commonsense: 3,
      base_url: $other_url, openvino: false, temperature: 0.0, top_p: 1.0, seed: 1, options: {prices: [1, 2]}, margin: 0.5}
   further: [{strategies: []}, {model: $tiny, base_url: null, openvino: false, options: {}}]
 

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from fastslow import evaluate, sources, stats, store
 from fastslow.evaluation.items import Item, Question
+from fastslow.resources import ROOT
 from fastslow.stats import estimates
 from fastslow.thinking import questions, verification
 from fastslow.thinking.outcomes import Outcomes, at_equal_cost, detectable
@@ -135,3 +136,16 @@ def test_the_chapter_leaves_out_what_a_plain_endpoint_cannot_do(server, sums):
     with pytest.warns(UserWarning, match="switch"):
         paragraphs, _ = sweep.read_page("thinking", {"model": "m", "base_url": server.url, "data": sums})
     assert len(server.requests) == 3 * 12 and any("are left out. Unless" in text for text in paragraphs)
+
+
+def test_the_chapter_shows_needless_refusals_beside_the_right_ones(made_up, server, monkeypatch):
+    def reply(body):
+        thinks = body.get("chat_template_kwargs", {}).get("enable_thinking")
+        return completion("Answer: This cannot be determined." if thinks else "Answer: 1")
+
+    server.respond = reply
+    monkeypatch.setattr(store, "parameters_file", lambda chapter: ROOT / f"results/parameters/{chapter}.json")
+    values = {"model": "m", "base_url": server.url, "n": 10, "unanswerable": 10, "strategies": [], "budgets": []}
+    text = "\n".join(sweep.read_page("thinking", values | {"options": {"server": "vllm"}})[0])
+    assert re.search(r"thinking 100\.0% \(.{10,16}\) 10 100\.0%\s+working 0\.0% \(.{10,16}\) 10 0\.0%", text)
+    assert re.search(r"declining \+100\.0", text)

@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 
 from fastslow.dualseq.actions import DELETE, LEFT, RIGHT
 from fastslow.dualseq.semantics import END, EOS, MODEL, RMV_R, RMV_S, USER
+from fastslow.models.chat import shared_start
 
 
 def word_tokens(text: str) -> list[str]:
@@ -51,9 +52,7 @@ def from_attempts(question: str, failed: Sequence[str], succeeded: str) -> list[
     """A thought that writes each failure, and takes back whatever the next attempt does not begin with."""
     thought, written = [USER, *word_tokens(question), MODEL], list[list[str]]()
     for attempt in map(_sentences, [*failed, succeeded]):
-        kept = 0
-        while kept < min(len(written), len(attempt)) and written[kept] == attempt[kept]:
-            kept += 1
+        kept = shared_start(written, attempt)
         thought += [RMV_R] if written and not kept else [RMV_S] * (len(written) - kept)
         thought += [token for sentence in attempt[kept:] for token in sentence]
         written = attempt

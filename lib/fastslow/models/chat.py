@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Sequence
 from datetime import date
 from functools import cached_property, lru_cache
 
@@ -25,7 +26,7 @@ def is_thinking(text: str) -> bool:
     return text.rfind(THINK) > text.rfind(END_THINK)
 
 
-def shared_start(first: list[int], second: list[int]) -> int:
+def shared_start[Token](first: Sequence[Token], second: Sequence[Token]) -> int:
     """How many tokens two sequences have in common before they part."""
     for count, (one, other) in enumerate(zip(first, second, strict=False)):
         if one != other:

@@ -24,8 +24,8 @@ from fastslow.dualseq.actions import (
 from fastslow.dualseq.semantics import END, EOS, MODEL, RMV_R, USER, Sequences, compress
 from fastslow.dualseq.tasks import requests
 from fastslow.dualseq.tasks.requests import KINDS, LETTERS, LONGEST_TEXT, REQUESTS, Checker, Words
-from fastslow.dualseq.tasks.scripted import shared_start
 from fastslow.dualseq.tasks.task import Labels, Puzzle, Task
+from fastslow.models.chat import shared_start
 
 SPOKEN = (";", *LETTERS, *KINDS, "to")  # a puzzle is the user's side, as places in this
 OPTIONAL = ("clipboard", "search", "substitute", "alter", "comment", "ask", "highlight")

@@ -12,18 +12,11 @@ from fastslow.dualseq.actions import DELETE, LEFT, PAUSE, PYTHON
 from fastslow.dualseq.semantics import END, EOS, MODEL, RMV_S, RMV_T, USER
 from fastslow.dualseq.tasks.equations import Equations
 from fastslow.dualseq.tasks.task import NUMBERS, Labels, Puzzle, Task, split_in_order, whole_numbers
+from fastslow.models.chat import shared_start
 
 LARGEST_ITEM, SHORTEST_LIST, LONGEST_LIST = 60, 4, 12
 TIMES_TABLE, FACTOR_DIGITS = 12, 5  # easy products are those of the times table; no factor is longer than this
 EASY_PRODUCTS: list[Puzzle] = list(product(range(1, TIMES_TABLE + 1), repeat=2))
-
-
-def shared_start(thought: list[str], script: list[str]) -> int:
-    """For how many tokens a thought follows a script."""
-    shared = 0
-    while shared < min(len(thought), len(script)) and thought[shared] == script[shared]:
-        shared += 1
-    return shared
 
 
 @dataclass(frozen=True)
