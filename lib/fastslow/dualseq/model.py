@@ -10,8 +10,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch.nn.functional import gelu, pad, scaled_dot_product_attention
+from torch.nn.functional import gelu, pad
 
 from fastslow.dualseq.memory import PINNED, View
 
@@ -89,16 +88,6 @@ def with_room(stored: Tensor, view: View) -> Tensor:
     return stored if stored.shape[-2] >= view.sees.shape[-1] else pad(stored, (0, 0, 0, GROWTH))
 
 
-def scores_of(query: Tensor, key: Tensor) -> Tensor:
-    """The scaled dot product of each query with each key."""
-    return query * query.shape[-1] ** -0.5 @ key.mT
-
-
-def weights_of(scores: Tensor, view: View) -> Tensor:
-    """How much each token attends to each slot that it sees."""
-    return scores.masked_fill(~view.sees[:, None], -torch.inf).softmax(-1)
-
-
 class Attention(nn.Module):
     """Multi-head attention under a view's mask, added to its input."""
 
@@ -127,17 +116,14 @@ class Attention(nn.Module):
             cache[self] = with_room(cache[self], view)
             cache[self][:, rows, :, view.slots[:, 0]] = torch.stack([key, value], 1)[:, :, :, 0]
             key, value = cache[self][..., : view.sees.shape[-1], :]
+        # Written out: on short traces in bfloat16, PyTorch's fused attention trains three times slower on a CPU.
+        scale = query.shape[-1] ** -0.5
+        scores = query * scale @ key.mT
         if view.window:
             # The prompt seems to lie just before the window, so that no distance is new to the model.
             near = rotate(unturned, positions.clamp(max=PINNED + view.window - 1))
-            scores = torch.cat([scores_of(near, key[..., :PINNED, :]), scores_of(query, key[..., PINNED:, :])], -1)
-            seen = weights_of(scores, view) @ value
-        elif states.is_cuda and cache is None:
-            # cuDNN's kernel is left out, as it is planned afresh for each length of trace.
-            with sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
-                seen = scaled_dot_product_attention(query, key, value, view.sees[:, None])
-        else:  # on a CPU, PyTorch's fused attention trains three times slower on short traces in bfloat16
-            seen = weights_of(scores_of(query, key), view) @ value
+            scores = torch.cat([near * scale @ key[..., :PINNED, :].mT, scores[..., PINNED:]], -1)
+        seen = scores.masked_fill(~view.sees[:, None], -torch.inf).softmax(-1) @ value
         return states + self.out(seen.transpose(1, 2).flatten(2))
 
 
