@@ -24,7 +24,8 @@ from fastslow.dualseq.actions import (
 from fastslow.dualseq.semantics import END, EOS, MODEL, RMV_R, USER, Sequences, compress
 from fastslow.dualseq.tasks import requests
 from fastslow.dualseq.tasks.requests import KINDS, LETTERS, LONGEST_TEXT, REQUESTS, Checker, Words
-from fastslow.dualseq.tasks.task import Labels, Puzzle, Task
+from fastslow.dualseq.tasks.scripted import Scripted
+from fastslow.dualseq.tasks.task import Labels, Puzzle
 from fastslow.models.chat import shared_start
 
 SPOKEN = (";", *LETTERS, *KINDS, "to")  # a puzzle is the user's side, as places in this
@@ -147,7 +148,7 @@ class Teacher:
 
 
 @dataclass(frozen=True)
-class Dialogues(Task):
+class Dialogues(Scripted):
     """A puzzle is a text and some requests. The model answers the last, after the teacher's answers to the others."""
 
     without: str = ""  # one of `OPTIONAL`, for a control
@@ -203,9 +204,6 @@ class Dialogues(Task):
 
     def solution(self, puzzle: Puzzle, rng: Random) -> list[str]:
         return self._taught(puzzle).sequences.thought
-
-    def scripted(self, puzzle: Puzzle, rng: Random) -> list[str]:
-        return self.solution(puzzle, rng)
 
     def teach(self, puzzle: Puzzle, thought: list[str], rng: Random, removals: bool = True) -> Labels:
         """Every response is taught, until the thought leaves the script."""
