@@ -191,23 +191,23 @@ class Dialogues(Scripted):
         right_reply(places)
         return places
 
-    def _taught(self, puzzle: Puzzle) -> Teacher:
-        text, *asked = parts(puzzle)
+    def _taught(self, dialogue: list[Words]) -> Teacher:
+        text, *asked = dialogue
         teacher = Teacher(text, self.without)
         for request in asked:
             teacher.turn(request)
         return teacher
 
     def prompt(self, puzzle: Puzzle) -> list[str]:
-        text, *earlier, last = parts(puzzle)
-        return [*self._taught(as_puzzle([text, *earlier])).sequences.thought, USER, *last, MODEL]
+        *earlier, last = parts(puzzle)
+        return [*self._taught(earlier).sequences.thought, USER, *last, MODEL]
 
     def solution(self, puzzle: Puzzle, rng: Random) -> list[str]:
-        return self._taught(puzzle).sequences.thought
+        return self._taught(parts(puzzle)).sequences.thought
 
     def teach(self, puzzle: Puzzle, thought: list[str], rng: Random, removals: bool = True) -> Labels:
         """Every response is taught, until the thought leaves the script."""
-        teacher = self._taught(puzzle)
+        teacher = self._taught(parts(puzzle))
         return teacher.labels[1 : shared_start(thought, teacher.sequences.thought) + 1]
 
     def is_solved(self, puzzle: Puzzle, output: str) -> bool:
