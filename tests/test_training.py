@@ -5,10 +5,12 @@ import re
 import socket
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from fastslow import dualseq, store
 from fastslow.dualseq import checkpoints, training, trials
@@ -17,6 +19,7 @@ from fastslow.dualseq.player import Player
 from fastslow.dualseq.solver import Attempt
 from fastslow.dualseq.tasks import Equations, Game24
 from fastslow.dualseq.tasks.checkers import makes
+from fastslow.models.precision import Float32Products
 from fastslow.resources import ROOT
 
 TINY = checkpoints.Run(
@@ -126,3 +129,24 @@ def test_a_gpu_decodes_as_the_processor_does():
     expected = solver.solve(puzzles)
     solver.model.cuda()
     assert sum(a.tokens == b.tokens for a, b in zip(solver.solve(puzzles), expected, strict=True)) >= 98
+
+
+def test_muon_takes_the_same_step_with_no_bfloat16_product():
+    multiplied = set()
+
+    class Watching(TorchDispatchMode):
+        def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+            if "mm" in func.__name__:
+                multiplied.add(args[0].dtype)
+            return func(*args, **kwargs or {})
+
+    def step(products):
+        multiplied.clear()
+        weights = torch.nn.Parameter(torch.zeros(48, 16))
+        weights.grad = torch.randn(48, 16, generator=torch.Generator().manual_seed(0))
+        with Watching(), products:
+            torch.optim.Muon([weights], 1.0).step()
+        return weights.data
+
+    stock, ours = step(nullcontext()), step(Float32Products())
+    assert multiplied == {torch.float32} and (stock - ours).norm() < 0.02 * stock.norm()

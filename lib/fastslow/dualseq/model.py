@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import gelu, pad
+from torch.nn.functional import gelu, pad, scaled_dot_product_attention
 
 from fastslow.dualseq.memory import PINNED, View
 
@@ -88,6 +88,16 @@ def with_room(stored: Tensor, view: View) -> Tensor:
     return stored if stored.shape[-2] >= view.sees.shape[-1] else pad(stored, (0, 0, 0, GROWTH))
 
 
+def scores_of(query: Tensor, key: Tensor) -> Tensor:
+    """The scaled dot product of each query with each key."""
+    return query * query.shape[-1] ** -0.5 @ key.mT
+
+
+def weights_of(scores: Tensor, view: View) -> Tensor:
+    """How much each token attends to each slot that it sees."""
+    return scores.masked_fill(~view.sees[:, None], -torch.inf).softmax(-1)
+
+
 class Attention(nn.Module):
     """Multi-head attention under a view's mask, added to its input."""
 
@@ -116,14 +126,15 @@ class Attention(nn.Module):
             cache[self] = with_room(cache[self], view)
             cache[self][:, rows, :, view.slots[:, 0]] = torch.stack([key, value], 1)[:, :, :, 0]
             key, value = cache[self][..., : view.sees.shape[-1], :]
-        # Written out: on short traces in bfloat16, PyTorch's fused attention trains three times slower on a CPU.
-        scale = query.shape[-1] ** -0.5
-        scores = query * scale @ key.mT
         if view.window:
             # The prompt seems to lie just before the window, so that no distance is new to the model.
             near = rotate(unturned, positions.clamp(max=PINNED + view.window - 1))
-            scores = torch.cat([near * scale @ key[..., :PINNED, :].mT, scores[..., PINNED:]], -1)
-        seen = scores.masked_fill(~view.sees[:, None], -torch.inf).softmax(-1) @ value
+            scores = torch.cat([scores_of(near, key[..., :PINNED, :]), scores_of(query, key[..., PINNED:, :])], -1)
+            seen = weights_of(scores, view) @ value
+        elif cache is None and query.dtype != torch.bfloat16:
+            seen = scaled_dot_product_attention(query, key, value, view.sees[:, None])
+        else:  # the fused kernel gains nothing in decoding, and in bfloat16 it trains three times slower on a CPU
+            seen = weights_of(scores_of(query, key), view) @ value
         return states + self.out(seen.transpose(1, 2).flatten(2))
 
 

@@ -20,7 +20,7 @@ from fastslow.dualseq.model import Config, DualModel
 from fastslow.dualseq.solver import Solver
 from fastslow.dualseq.tasks import Puzzle, Task
 from fastslow.dualseq.traces import UNTAUGHT, Traces, losses, padded, traces
-from fastslow.models.precision import autocast
+from fastslow.models.precision import autocast, quick_bfloat16
 from fastslow.store import Row, replace_whole
 
 BY_TOKEN = ("embedding", "head")  # the weights that have a row for each token
@@ -167,7 +167,8 @@ def train(
             warm_up, decay = step / 50, remaining / 0.7
             for optimizer in optimizers:
                 optimizer.param_groups[0]["lr"] = recipe.rate * min(warm_up, 1, decay)
-                optimizer.step()
+                with quick_bfloat16(accelerator.device):
+                    optimizer.step()
                 optimizer.zero_grad()
             total += loss.detach()
             seen += batch.tokens.numel() * accelerator.num_processes

@@ -1,9 +1,13 @@
 """Linear layers at a chosen precision. Everything between them stays in float32."""
 
 import platform
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from fastslow.hardware import best_device
 
@@ -88,6 +92,20 @@ def autocast(device: torch.device | None = None) -> torch.autocast:
     """Train in bfloat16 where the hardware has it."""
     device = device or best_device()
     return torch.autocast(device.type, torch.bfloat16, enabled=product_dtype("bfloat16", device) == torch.bfloat16)
+
+
+class Float32Products(TorchFunctionMode):
+    """Multiplies bfloat16 matrices in float32 and rounds the result, as hardware with bfloat16 instructions does."""
+
+    def __torch_function__(self, func: Callable, types: Any, args: tuple = (), kwargs: dict | None = None) -> Any:
+        if func in (Tensor.matmul, torch.addmm) and args[0].dtype == torch.bfloat16:
+            return func(*(matrix.float() for matrix in args), **kwargs or {}).bfloat16()
+        return func(*args, **kwargs or {})
+
+
+def quick_bfloat16(device: torch.device) -> AbstractContextManager:
+    """For code that insists on bfloat16, as Muon does. PyTorch's own stand-in for it is over ten times slower."""
+    return nullcontext() if product_dtype("bfloat16", device) == torch.bfloat16 else Float32Products()
 
 
 def convert(model: nn.Module, precision: str, device: torch.device) -> None:
