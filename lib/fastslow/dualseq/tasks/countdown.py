@@ -1,7 +1,9 @@
 """Countdown: make a target from four numbers, using each once.
 
 A number is its digits, units first, since carries run that way. After its result a move copies the numbers that it did
-not use, so from 86, 31, 28 and 13 the step 86 + 28 = 114 is `6 8 + 8 2 = 4 1 1 , 1 3 , 3 1 <EOS>`.
+not use and the target, and says how the result compares with the target. So from 86, 31, 28 and 13, with a target of 96,
+the step 86 + 28 = 114 is `6 8 + 8 2 = 4 1 1 , 1 3 , 3 1 ? 6 9 > <EOS>`. Without that comparison, a small model is very
+slow to learn whether it has reached the target.
 """
 
 import json
@@ -24,17 +26,22 @@ TEST_TARGETS = (14, 39, 41, 57, 62, 81, 87, 89, 96)  # those of the public test 
 VALIDATION_TARGETS = (17, 28, 35, 46, 53, 68, 72, 84, 93)
 TRAINING_TARGETS = frozenset(range(1, LARGEST_GIVEN + 1)) - {*TEST_TARGETS, *VALIDATION_TARGETS}
 MANY_TARGETS = 16  # a hand that reaches fewer is trained on less often, as it would be if the target were drawn first
-SLIPS = 0.05  # the share of scripted moves that are false
+SLIPS = 0.08  # the share of scripted moves that are false
 
 
-def sentence_of(step: Step, hand: Hand) -> Sentence:
+def digits(*numbers: int) -> str:
+    """Numbers with their units first, and commas between them."""
+    return ",".join(str(number)[::-1] for number in numbers)
+
+
+def sentence_of(step: Step, hand: Hand, target: int) -> Sentence:
     """The tokens of a move."""
     a, operator, b, result = step
     rest = list(hand)
     rest.remove(a)
     rest.remove(b)
-    a_text, b_text, *left = (str(number)[::-1] for number in (a, b, result, *rest))
-    return (*f"{a_text}{operator}{b_text}={','.join(left)}", EOS)
+    comparison = "<" if result < target else ">" if result > target else "="
+    return (*f"{digits(a)}{operator}{digits(b)}={digits(result, *rest)}?{digits(target)}{comparison}", EOS)
 
 
 def _random_hand(rng: Random) -> Hand:
@@ -74,6 +81,10 @@ class Trail:
         """The untried steps that win."""
         return [step for step in winning(self.hand, self.target) if step not in self.tried[-1]]
 
+    def sentence(self, step: Step) -> Sentence:
+        """The tokens of a move from this hand."""
+        return sentence_of(step, self.hand, self.target)
+
     def step_of(self, tokens: Sentence) -> Step | None:
         """The legal step that some tokens choose, whatever result they go on to give it."""
         if not (chosen := re.match(r"(\d+)([-+*/])(\d+)=", "".join(tokens))):
@@ -89,7 +100,7 @@ class Trail:
                 self.tried[0].clear()  # a winning step was given up, so the search must go round again
         elif sentence[-1] == EOS:
             step = self.step_of(sentence)
-            if step and sentence == sentence_of(step, self.hand):
+            if step and sentence == self.sentence(step):
                 self.tried[-1].add(step)
                 self.hands.append(steps(self.hand)[step])
             else:
@@ -118,13 +129,15 @@ def tempting(trail: Trail, rng: Random) -> Step:
 
 
 def _slip(trail: Trail, rng: Random) -> Sentence:
-    """A false move: a wished-for target, a division with a remainder, or a wrong digit."""
-    a, operator, b, _ = step = tempting(trail, rng)
-    if len(trail.hand) == 2 and rng.random() < 0.6:
-        return sentence_of((a, operator, b, trail.target), trail.hand)
-    if b and "/" not in results(a, b) and rng.random() < 0.4:
-        return sentence_of((a, "/", b, round(a / b)), trail.hand)
-    tokens = list(sentence_of(step, trail.hand))
+    """A false move of a kind that models make. Most begin with a choice that is not legal."""
+    a, operator, b, result = step = tempting(trail, rng)
+    if len(trail.hand) == 2 and rng.random() < 0.3:  # a wished-for target
+        return trail.sentence((a, operator, b, trail.target))
+    if b and "/" not in results(a, b) and rng.random() < 0.5:  # a division with a remainder
+        return trail.sentence((a, "/", b, round(a / b)))
+    if operator in "-/" and rng.random() < 0.4:  # the smaller number first
+        return trail.sentence((b, operator, a, result))
+    tokens = list(trail.sentence(step))  # a wrong digit
     tokens[rng.choice([place for place, token in enumerate(tokens) if token in DIGITS])] = rng.choice(DIGITS)
     return tuple(tokens)
 
@@ -138,8 +151,8 @@ class Countdown(Task):
     caution: float = 0.3  # how often the teacher gives up a hand that cannot win; otherwise it says nothing
 
     name = "countdown"
-    vocabulary = (*DIGITS, *"+-*/=,", USER, MODEL, EOS, END, RMV_S)
-    budget, longest_move = 100, 24
+    vocabulary = (*DIGITS, *"+-*/=,?<>", USER, MODEL, EOS, END, RMV_S)
+    budget, longest_move = 100, 30
 
     def __post_init__(self) -> None:
         if self.data not in ("public", "generated"):
@@ -175,14 +188,13 @@ class Countdown(Task):
         return (*as_hand(*numbers[:4]), numbers[4])
 
     def prompt(self, puzzle: Puzzle) -> list[str]:
-        *numbers, target = (str(number)[::-1] for number in puzzle)
-        return [USER, *",".join(numbers), "=", *target, MODEL]
+        return [USER, *digits(*puzzle[:-1]), "?", *digits(puzzle[-1]), MODEL]
 
     def solution(self, puzzle: Puzzle, rng: Random) -> list[str]:
         thought, hand = self.prompt(puzzle), puzzle[:-1]
         while len(hand) > 1:
             step = rng.choice(winning(hand, puzzle[-1]))
-            thought += sentence_of(step, hand)
+            thought += sentence_of(step, hand, puzzle[-1])
             hand = steps(hand)[step]
         return [*thought, END]
 
@@ -195,13 +207,13 @@ class Countdown(Task):
         while trail.hand != (trail.target,):
             size, promising = len(trail.hand), trail.promising()
             if promising and rng.random() < finds[size]:
-                sentence = sentence_of(rng.choice(promising), trail.hand)
+                sentence = trail.sentence(rng.choice(promising))
             elif not trail.untried() or rng.random() < leaves[size]:
                 sentence = (RMV_S,)
-            elif rng.random() < SLIPS * (3 if size == 2 else 1):  # a false last move does the most harm
+            elif rng.random() < SLIPS * (2 if size == 2 else 1):  # a false last move does the most harm
                 sentence = _slip(trail, rng)
             else:
-                sentence = sentence_of(tempting(trail, rng), trail.hand)
+                sentence = trail.sentence(tempting(trail, rng))
             moves += sentence[-1] == EOS
             if moves > self.trained_moves:
                 return thought
@@ -217,7 +229,7 @@ class Countdown(Task):
             is_whole = sentence[-1:] in ((EOS,), (RMV_S,))
             plans = self._plans(trail, rng, removals)
             if step := trail.step_of(sentence):
-                true = sentence_of(step, trail.hand)
+                true = trail.sentence(step)
             for place in range(len(sentence) + (not is_whole)):
                 if place:
                     if step and place == true.index("=") + 1 and sentence[:place] == true[:place]:
@@ -231,7 +243,7 @@ class Countdown(Task):
     def _plans(self, trail: Trail, rng: Random, removals: bool) -> list[Sentence]:
         """What the teacher would write next, in random order."""
         if promising := trail.promising():
-            return [sentence_of(step, trail.hand) for step in rng.sample(promising, len(promising))]
+            return [trail.sentence(step) for step in rng.sample(promising, len(promising))]
         if trail.hand == (trail.target,) or (len(trail.hand) < 2 and not removals):
             return [(END,)]
         gives_up = not trail.untried() or rng.random() < self.caution
@@ -239,8 +251,8 @@ class Countdown(Task):
 
     def written(self, line: str) -> str:
         """The step alone, with its numbers as people write them."""
-        step = line.partition(" , ")[0]
-        return re.sub(r"\d(?: \d)*", lambda digits: digits[0].replace(" ", "")[::-1], step)
+        step = re.split(" [,?] ", line)[0]
+        return re.sub(r"\d(?: \d)*", lambda number: number[0].replace(" ", "")[::-1], step)
 
     def says_solved(self, puzzle: Puzzle, output: str) -> bool:
         """Whether an output claims success. It is not checked."""
