@@ -45,9 +45,12 @@ def test_no_held_out_target_is_trained_on():
     assert len(trained) == 82
 
 
+FIRST, SECOND = "6 8 + 8 2 = 4 1 1 , 1 3 , 3 1 ? 6 9 > <EOS>", "1 3 - 3 1 = 8 1 , 4 1 1 ? 6 9 < <EOS>"
+
+
 def test_a_step_is_shown_as_people_write_it():
-    moves = "6 8 + 8 2 = 4 1 1 , 1 3 , 3 1 <EOS> 1 3 + 3 1 = 4 4 , 4 1 1 <EOS> <RMV-S> 1 3 - 3 1 = 8 1 , 4 1 1 <EOS>"
-    attempt = Attempt(TASK, PUZZLE, tokens(f"{moves} 4 1 1 - 8 1 = 6 9 <EOS> <END>"))
+    moves = f"{FIRST} 1 3 + 3 1 = 4 4 , 4 1 1 ? 6 9 < <EOS> <RMV-S> {SECOND}"
+    attempt = Attempt(TASK, PUZZLE, tokens(f"{moves} 4 1 1 - 8 1 = 6 9 ? 6 9 = <EOS> <END>"))
     assert attempt.output == "86 + 28 = 114\n31 - 13 = 18\n114 - 18 = 96"
     assert (attempt.outcome, attempt.moves) == ("solved", 4)
 
@@ -64,10 +67,13 @@ def test_a_false_or_short_solution_is_not_solved(output):
     [
         ("6 8 * 8 2 =", "8"),  # the arithmetic of a losing step
         ("6 8 *", None),  # but not its choice
-        ("6 8 * 8 2 = 8 0 4 2 , 1 3 , 3 1 <EOS>", "<RMV-S>"),
-        ("6 8 + 8 2 = 4 1 2 , 1 3 , 3 1 <EOS>", "<RMV-S>"),
-        ("6 8 + 8 2 = 4 1 1 , 1 3 , 3 1 <EOS> 1 3 - 3 1 = 8 1 , 4 1 1 <EOS> 4 1 1 + 8 1 =", "2"),
-        ("6 8 + 8 2 = 4 1 1 , 1 3 , 3 1 <EOS> 1 3 - 3 1 = 8 1 , 4 1 1 <EOS> 4 1 1 + 8 1 = 6 9 <EOS>", "<RMV-S>"),
+        ("6 8 * 8 2 = 8 0 4 2 , 1 3 , 3 1 ? 6 9", ">"),
+        ("6 8 * 8 2 = 8 0 4 2 , 1 3 , 3 1 ? 6 9 > <EOS>", "<RMV-S>"),
+        ("6 8 + 8 2 = 4 1 2 , 1 3 , 3 1 ? 6 9 > <EOS>", "<RMV-S>"),
+        (f"{FIRST} {SECOND} 4 1 1 + 8 1 =", "2"),
+        (f"{FIRST} {SECOND} 4 1 1 + 8 1 = 6 9 ? 6 9 = <EOS>", "<RMV-S>"),
+        (f"{FIRST} {SECOND} 4 1 1 - 8 1 = 6 9 ? 6 9", "="),
+        (f"{FIRST} {SECOND} 4 1 1 - 8 1 = 6 9 ? 6 9 = <EOS>", "<END>"),
     ],
 )
 def test_what_the_teacher_says_next(begun, taught):
@@ -87,7 +93,7 @@ def test_the_teacher_solves_a_puzzle_and_no_scripted_attempt_ends_wrongly():
     assert outcomes == {"solved", "unfinished"}
 
 
-@given(st.lists(st.sampled_from([*"12368+-=,", "<EOS>", "<RMV-S>"])))
+@given(st.lists(st.sampled_from([*"12368+-=,?<", "<EOS>", "<RMV-S>"])))
 def test_the_teacher_labels_any_nonsense_and_never_removes_if_told_not_to(nonsense):
     thought = TASK.prompt(PUZZLE) + nonsense
     assert len(TASK.teach(PUZZLE, thought, Random(0))) == len(thought)
