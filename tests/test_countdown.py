@@ -45,12 +45,14 @@ def test_no_held_out_target_is_trained_on():
     assert len(trained) == 82
 
 
-FIRST, SECOND = "6 8 + 8 2 = 4 1 1 , 1 3 , 3 1 ? 6 9 > <EOS>", "1 3 - 3 1 = 8 1 , 4 1 1 ? 6 9 < <EOS>"
+FIRST = "+ 6 8 , 8 2 = 4 1 1 : 4 1 1 , 1 3 , 3 1 ? 6 9 > <EOS>"
+SECOND = "- 1 3 , 3 1 = 8 1 : 4 1 1 , 8 1 ? 6 9 < <EOS>"
+LAST = "- 4 1 1 , 8 1 = 6 9 ? 6 9 = <EOS>"
 
 
 def test_a_step_is_shown_as_people_write_it():
-    moves = f"{FIRST} 1 3 + 3 1 = 4 4 , 4 1 1 ? 6 9 < <EOS> <RMV-S> {SECOND}"
-    attempt = Attempt(TASK, PUZZLE, tokens(f"{moves} 4 1 1 - 8 1 = 6 9 ? 6 9 = <EOS> <END>"))
+    attempt = Attempt(TASK, PUZZLE, tokens(f"/ 6 8 , 1 3 = <RMV-S> {FIRST} {SECOND} {LAST} <END>"))
+    assert attempt.thought.startswith("86 / 31 =\n<RMV-S>\n86 + 28 = 114\n")
     assert attempt.output == "86 + 28 = 114\n31 - 13 = 18\n114 - 18 = 96"
     assert (attempt.outcome, attempt.moves) == ("solved", 4)
 
@@ -65,15 +67,21 @@ def test_a_false_or_short_solution_is_not_solved(output):
 @pytest.mark.parametrize(
     ("begun", "taught"),
     [
-        ("6 8 * 8 2 =", "8"),  # the arithmetic of a losing step
-        ("6 8 *", None),  # but not its choice
-        ("6 8 * 8 2 = 8 0 4 2 , 1 3 , 3 1 ? 6 9", ">"),
-        ("6 8 * 8 2 = 8 0 4 2 , 1 3 , 3 1 ? 6 9 > <EOS>", "<RMV-S>"),
-        ("6 8 + 8 2 = 4 1 2 , 1 3 , 3 1 ? 6 9 > <EOS>", "<RMV-S>"),
-        (f"{FIRST} {SECOND} 4 1 1 + 8 1 =", "2"),
-        (f"{FIRST} {SECOND} 4 1 1 + 8 1 = 6 9 ? 6 9 = <EOS>", "<RMV-S>"),
-        (f"{FIRST} {SECOND} 4 1 1 - 8 1 = 6 9 ? 6 9", "="),
-        (f"{FIRST} {SECOND} 4 1 1 - 8 1 = 6 9 ? 6 9 = <EOS>", "<END>"),
+        ("", "-"),  # the order begins with 86 - 31
+        ("- 6 8 ,", "1"),
+        ("- 6 8 , 1 3 = 5 5 : 5 5 , 8 2 , 3 1 ? 6 9 < <EOS> <RMV-S> - 6 8 ,", "8"),  # and goes on to 86 - 28
+        ("- 6 8 , 1 3 = 6 5 : 6 5 , 8 2 , 3 1 ? 6 9 < <EOS> <RMV-S> - 6 8 ,", "8"),  # after a false move too
+        ("* 6 8 , 8 2 =", "8"),  # the arithmetic of any choice
+        ("/ 6 8 , 1 3 =", "<RMV-S>"),
+        ("+ 6 8 , 9 =", "<RMV-S>"),
+        ("* 6 8 , 8 2 = 8 0 4 2 : 8 0 4 2 , 1 3 , 3 1 ? 6 9", ">"),
+        ("* 6 8 , 8 2 = 8 0 4 2 : 8 0 4 2 , 1 3 , 3 1 ? 6 9 > <EOS>", "<RMV-S>"),
+        ("+ 6 8 , 8 2 = 4 1 2 : 4 1 2 , 1 3 , 3 1 ? 6 9 > <EOS>", "<RMV-S>"),
+        (f"{FIRST} {SECOND}", "-"),
+        (f"{FIRST} {SECOND} + 4 1 1 , 8 1 =", "2"),
+        (f"{FIRST} {SECOND} + 4 1 1 , 8 1 = 6 9 ? 6 9 = <EOS>", "<RMV-S>"),
+        (f"{FIRST} {SECOND} - 4 1 1 , 8 1 = 6 9 ? 6 9", "="),
+        (f"{FIRST} {SECOND} {LAST}", "<END>"),
     ],
 )
 def test_what_the_teacher_says_next(begun, taught):
@@ -93,7 +101,7 @@ def test_the_teacher_solves_a_puzzle_and_no_scripted_attempt_ends_wrongly():
     assert outcomes == {"solved", "unfinished"}
 
 
-@given(st.lists(st.sampled_from([*"12368+-=,?<", "<EOS>", "<RMV-S>"])))
+@given(st.lists(st.sampled_from([*"12368+-/=,:?<", "<EOS>", "<RMV-S>"])))
 def test_the_teacher_labels_any_nonsense_and_never_removes_if_told_not_to(nonsense):
     thought = TASK.prompt(PUZZLE) + nonsense
     assert len(TASK.teach(PUZZLE, thought, Random(0))) == len(thought)

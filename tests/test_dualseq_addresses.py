@@ -32,7 +32,7 @@ from fastslow.dualseq.training import Recipe
     ("task", "splits", "lessons"),
     [
         (Game24(data="generated"), "8751348319535c76", "a0271cabc6cd3d84"),
-        (Countdown(data="generated"), "2fbae5bc33a80867", "9f97b042488e61af"),
+        (Countdown(data="generated"), "2fbae5bc33a80867", "73a27d938647a22d"),
         (Sudoku(), "ad883b37cede5513", "940fa200fcfc3b00"),
         (Equations(), "da9ab2e6d3df2ae7", "d0d06348b114270c"),
         (Pauses(), "da9ab2e6d3df2ae7", "7df66a8fb6695a58"),
