@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fastslow import dualseq
 from fastslow.dualseq.solver import Attempt
 from fastslow.dualseq.tasks import Countdown, countdown, hands
 
@@ -112,3 +113,10 @@ def test_the_teacher_labels_any_nonsense_and_never_removes_if_told_not_to(nonsen
 def test_a_bad_puzzle_is_refused(puzzle):
     with pytest.raises(ValueError, match="A puzzle"):
         TASK.read(puzzle)
+
+
+def test_the_published_model_solves_puzzles_whose_targets_it_never_saw():
+    solver = dualseq.load("countdown")
+    (attempt,) = solver.solve(["66 65 61 16 46"], budget=200, temperature=0)
+    assert attempt.output == "66 - 65 = 1\n61 - 16 = 45\n45 + 1 = 46" and attempt.outcome == "solved"
+    assert sum(weights.numel() for weights in solver.model.parameters()) < 6e6

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from fastslow import sources, store
 from fastslow.dualseq.model import Config, DualModel
 from fastslow.dualseq.solver import Solver
-from fastslow.dualseq.tasks import TASKS, Game24, Puzzle, Task
+from fastslow.dualseq.tasks import TASKS, Countdown, Game24, Puzzle, Task
 from fastslow.dualseq.training import Recipe, train, untrained
 from fastslow.hardware import device_name
 from fastslow.store import Entry, Row
@@ -65,6 +65,12 @@ class Run:
 
 
 PUBLISHED = Run(Game24(largest=28), Config(len(Game24.vocabulary)), Recipe(rounds=200, batch=6144, own=384))
+COUNTDOWN = Run(
+    Countdown(trained_moves=30, caution=0.025),
+    Config(len(Countdown.vocabulary), "single_encoder", width=96, heads=3, layers=5, summary=True),
+    Recipe(rounds=52, steps=128, batch=3072, own=0, rate=0.008),
+)
+NAMED = {"game24": PUBLISHED, "countdown": COUNTDOWN}
 
 
 @dataclass(frozen=True)
@@ -137,12 +143,13 @@ def trained(run: Run, watch: Callable[[int, Solver], Row] | None = None) -> Trai
 
 
 def load(name: str | Path) -> Solver:
-    """A model ready to `solve`: the published "game24", or the path of the weights of one that you trained."""
-    path = replace(PUBLISHED.entry(), model_run=False).weights if name == "game24" else Path(name)
+    """A model ready to `solve`: the published "game24" or "countdown", or the path of your own model's weights."""
+    path = replace(NAMED[str(name)].entry(), model_run=False).weights if name in NAMED else Path(name)
     lines = store.read_lines(path.with_suffix(".jsonl")) if path.suffix == ".safetensors" else []
     if not lines or "config" not in lines[0]["key"]:
         raise ValueError(
-            f'{str(name)!r} is not "game24", nor a stored .safetensors file with its .jsonl file beside it.'
+            f'{str(name)!r} is not "game24" or "countdown", nor a stored .safetensors file with its .jsonl file '
+            "beside it."
         )
     key = lines[0]["key"]
     return Solver(_stored_task(path, key), _stored_model(path, Config(**key["config"]), lines[-1]))
