@@ -143,14 +143,14 @@ class Countdown(Task):
         labels: Labels = [None] * (start - 1)
         for sentence in sentences(thought[start:]):
             is_whole = sentence[-1:] in ((EOS,), (RMV_S,))
-            plans = [opening(each) for each in trail.legal() if sentence[:1] == (each[1],)][:1]
+            plan = next((opening(each) for each in trail.legal() if sentence[:1] == (each[1],)), ())
             choice = choice_of(sentence)
             labels.append(self._first_token(trail, rng))
             for place in range(1, len(sentence) + (not is_whole)):
                 if choice and place == len(opening(choice)):
-                    plans = [trail.true_sentence(choice)]
-                plans = [plan for plan in plans if len(plan) > place and plan[:place] == sentence[:place]]
-                labels.append(plans[0][place] if plans else None)
+                    plan = trail.true_sentence(choice)
+                is_followed = len(plan) > place and plan[:place] == sentence[:place]
+                labels.append(plan[place] if is_followed else None)
             if is_whole:
                 trail.follow(sentence)
         return labels if removals else [None if label == RMV_S else label for label in labels]
